@@ -1,0 +1,3 @@
+from pvtg_bench.cli import main
+
+main()

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pvtg_bench
+from pvtg_bench.cli import options
+
+
+@click.command("run")
+@click.argument("method")
+@options.data
+@click.option("--out", type=options.FOLDER, required=True, help="The submission's folder.")
+@click.option("--checkpoint", type=options.FOLDER, help="Use this trained model; do not train.")
+@click.option("--retriever", help="The method that ranks shots for a generator.")
+@click.option("--thumbnails", is_flag=True, help="Submit a retriever's top frames as thumbnails.")
+@click.option("--swap-history", is_flag=True, help="Give each user another user's history.")
+@click.option(
+    "--seed",
+    "seeds",
+    type=click.IntRange(0, 2**32 - 1),
+    multiple=True,
+    help="Default: 0. Repeat it for one run a seed, under OUT/seed-N.",
+)
+@options.assignments
+@options.settings_file
+@options.protocol
+@click.option("--name", help="What tables call the submission.")
+@click.option("--overwrite", is_flag=True, help="Replace another submission in OUT.")
+@options.device
+@options.cluster
+def command(
+    data: str,
+    out: Path,
+    seeds: tuple[int, ...],
+    assignments: tuple[str, ...],
+    settings_file: Path | None,
+    **arguments: Any,
+) -> None:
+    """Run a method, training it first if it must, and write a submission.
+
+    METHOD is a name from `pvtg-bench methods`, or module:Class.
+    """
+    from pvtg_bench.presentation import seeds_table
+    from pvtg_bench.settings import gather_settings
+
+    dataset, settings = pvtg_bench.load_dataset(data), gather_settings(settings_file, assignments)
+    folders = {seed: out / f"seed-{seed}" if len(set(seeds)) > 1 else out for seed in seeds or (0,)}
+    for seed, folder in folders.items():
+        pvtg_bench.run(data=dataset, out=folder, seed=seed, settings=settings, **arguments)
+        click.echo(f"Wrote {folder} for {dataset.card.label}.")
+    if len(folders) > 1:
+        shared = {name: arguments[name] for name in ("protocol", "device", "cluster")}
+        click.echo(
+            seeds_table([pvtg_bench.evaluate(f, dataset, **shared) for f in folders.values()])
+        )

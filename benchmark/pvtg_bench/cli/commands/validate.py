@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import click
+
+import pvtg_bench
+from pvtg_bench.cli import options
+
+
+@click.command("validate")
+@click.argument("submission", type=options.PATH)
+@options.optional_data
+def command(submission: Path, data: str | None) -> None:
+    """List a submission's faults, without loading a model."""
+    with pvtg_bench.open_submission(submission, data) as checked:
+        answers = {"scores": checked.scores, "thumbnails": checked.thumbnails}
+        held = [f"{len(rows):,} {name}" for name, rows in answers.items() if rows is not None]
+        click.echo(f"{submission} is valid: {' and '.join(held)} for {checked.dataset.card.label}.")

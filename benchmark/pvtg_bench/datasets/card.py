@@ -1,0 +1,70 @@
+"""The card of a prepared dataset: what it is, how it was made, and what was dropped."""
+
+import html
+from typing import Any
+
+import msgspec
+
+from pvtg_bench.documents import FORMAT
+
+CARD_FILE = "dataset.json"
+TABLES = ("shots", "videos", "views")
+
+
+class DatasetCard(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    name: str
+    title: str
+    """What people call it. It tells one `custom` dataset from another."""
+    protocol: str
+    fingerprint: str
+    generation_fingerprint: str | None
+    training_fingerprint: str | None
+    folds: int = 1
+    has_pixels: bool
+    synthetic: bool = False
+    pictures_may_be_published: bool = False
+    description: str = ""
+    terms: str = ""
+    statistics: dict[str, int | float]
+    dropped: dict[str, int] = {}
+    """How many of what were left out, by reason."""
+    notes: dict[str, Any] = {}
+    """The source's own settings and measurements."""
+    pvtg_bench: str
+
+    @property
+    def label(self) -> str:
+        return self.title + " (synthetic)" * self.synthetic
+
+
+def readme(card: DatasetCard) -> str:
+    """The card for people. Its header tells `datasets.load_dataset` where each table is."""
+    lines = ["---", "configs:"]
+    for table in TABLES:
+        lines += [f"- config_name: {table}", f"  data_files: {table}.parquet"]
+        lines += ["  default: true"] * (table == TABLES[0])
+    lines += [
+        "---",
+        "",
+        f"<h1>{html.escape(card.label)}</h1>",
+        "",
+        card.description,
+        "",
+        card.terms,
+    ]
+    sections: dict[str, dict[str, Any]] = {
+        "Identity": {
+            "fingerprint": card.fingerprint,
+            "default protocol": card.protocol,
+            "prepared by": f"pvtg-bench {card.pvtg_bench}",
+        },
+        "Statistics": card.statistics,
+        "Dropped": card.dropped,
+        "How it was made": card.notes,
+    }
+    for heading, facts in sections.items():
+        if facts:
+            items = [f"<li>{html.escape(f'{name}: {value}')}</li>" for name, value in facts.items()]
+            lines += ["", f"## {heading}", "", "<ul>", *items, "</ul>"]
+    return "\n".join(lines) + "\n"

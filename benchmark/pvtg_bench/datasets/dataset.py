@@ -1,0 +1,135 @@
+"""A prepared dataset. Each table is read when it is first needed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from pvtg_bench.datasets.card import CARD_FILE, DatasetCard
+from pvtg_bench.datasets.labels import Labels
+from pvtg_bench.datasets.timeline import Timeline
+from pvtg_bench.documents import read_json
+from pvtg_bench.errors import BenchError, quoted
+
+if TYPE_CHECKING:
+    from pvtg_bench.datasets.library import Library
+    from pvtg_bench.parallel import Compute
+    from pvtg_bench.queries import Query, Training, View
+
+
+class Dataset:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.card = read_json(self.folder / CARD_FILE, DatasetCard)
+        self._labels: dict[str, Labels] = {}
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.card.label}, fingerprint {self.card.fingerprint}>"
+
+    @cached_property
+    def videos(self) -> pl.DataFrame:
+        return self._read("videos")
+
+    @cached_property
+    def shots(self) -> pl.DataFrame:
+        return self._read("shots")
+
+    @cached_property
+    def views(self) -> pl.DataFrame:
+        """Every user's history and targets, with their labels."""
+        return self._read("views")
+
+    def labels(self, split: str = "test") -> Labels:
+        if split not in self._labels:
+            places = self.videos.select("video_id", "duration").with_row_index("video")
+            queries = self.targets(split).join(places, on="video_id", maintain_order="left")
+            if queries.is_empty():
+                raise BenchError(f"{self.card.label} has no queries in the split {quoted(split)}.")
+            timeline = Timeline.of(self.videos, self._read("shots", ["start", "end"]))
+            self._labels[split] = Labels(queries, timeline)
+        return self._labels[split]
+
+    def library(
+        self,
+        protocol: str | None = None,
+        compute: Compute | None = None,
+        *,
+        with_test_covers: bool = False,
+    ) -> Library:
+        """The videos, as methods see them: a test target's cover is a label, and is taken out."""
+        from pvtg_bench.datasets.library import Library
+
+        videos = self.videos
+        if not with_test_covers:
+            tested = pl.col("video_id").is_in(self.targets("test")["video_id"].implode())
+            videos = videos.with_columns(pl.when(~tested).then("cover").alias("cover"))
+        return Library(self.folder, videos, self.shots, protocol or self.card.protocol, compute)
+
+    def queries(
+        self, split: str = "test", *, fold: int | None = None, library: Library | None = None
+    ) -> list[Query]:
+        """A split's queries, without their labels. With folds, the default is all ten tests."""
+        from pvtg_bench.queries import Query
+
+        library = library or self.library()
+        targets = self.targets(split, fold)
+        histories = self._histories(library, targets)
+        return [
+            Query(user, library.video(video), histories.get(user, ()))
+            for user, video in targets.select("user_id", "video_id").iter_rows()
+        ]
+
+    def training(self, fold: int = 0, library: Library | None = None) -> Training:
+        """All that a method may learn from before it answers one fold's test queries."""
+        from pvtg_bench.queries import Example, Training
+
+        library = library or self.library()
+
+        def examples(split: str) -> list[Example]:
+            queries = self.queries(split, fold=fold, library=library)
+            rows = self.targets(split, fold).iter_rows(named=True)
+            return [Example(q, _view(row, library)) for q, row in zip(queries, rows, strict=True)]
+
+        return Training(
+            train=examples("train"),
+            validation=examples("validation"),
+            histories=self._histories(library, self.views),
+            videos=library.all_videos(),
+        )
+
+    def targets(self, split: str, fold: int | None = None) -> pl.DataFrame:
+        """The rows of `views` that a split asks about."""
+        targets = self.views.filter(pl.col("role") != "history")
+        if self.card.folds == 1 or fold is None:
+            return targets.filter(split=split)
+        # A fold tests its own users, validates on the next fold's, and trains on the rest.
+        distance = (pl.col("fold") - fold) % self.card.folds
+        chosen = {"test": distance == 0, "validation": distance == 1, "train": distance > 1}
+        return targets.filter(chosen[split])
+
+    def _histories(self, library: Library, users: pl.DataFrame) -> dict[str, tuple[View, ...]]:
+        rows = self.views.filter(role="history").join(
+            users, on="user_id", how="semi", maintain_order="left"
+        )
+        histories = defaultdict(list)
+        for row in rows.iter_rows(named=True):
+            histories[row["user_id"]].append(_view(row, library))
+        return {user: tuple(views) for user, views in histories.items()}
+
+    def _read(self, table: str, columns: list[str] | None = None) -> pl.DataFrame:
+        path = self.folder / f"{table}.parquet"
+        try:
+            return pl.read_parquet(path, columns=columns, glob=False)
+        except (pl.exceptions.PolarsError, FileNotFoundError):
+            raise BenchError(f"{path} is missing or damaged. Prepare the dataset again.") from None
+
+
+def _view(row: dict[str, Any], library: Library) -> View:
+    from pvtg_bench.queries import View
+
+    intervals = tuple(zip(row["starts"], row["ends"], strict=True))
+    return View(library.video(row["video_id"]), tuple(row["highlights"]), intervals)

@@ -1,0 +1,106 @@
+"""The encoder's embeddings of a dataset's shots, titles and covers, memory-mapped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pvtg_bench.errors import BenchError
+from pvtg_bench.files import atomic_path, digest, exclusive
+from pvtg_bench.parallel import parallel_map
+from pvtg_bench.progress import progress
+from pvtg_bench.protocol import Protocol, get_protocol
+
+if TYPE_CHECKING:
+    from pvtg_bench.datasets.library import Library
+
+KINDS = ("shots", "titles", "covers")
+_CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Features:
+    """float16 rows of length 1, in the order of the tables. What does not exist is all zeros."""
+
+    shots: NDArray[np.float16]
+    titles: NDArray[np.float16]
+    covers: NDArray[np.float16]
+
+
+def features_folder(dataset_folder: Path, protocol: Protocol) -> Path:
+    tower = protocol.encoder.image_tower
+    version = digest(tower.weights.identity, tower.version, protocol.encoder.text_tower.version)
+    return dataset_folder / "features" / f"{protocol.name}-{version[:12]}"
+
+
+def open_features(library: Library) -> Features:
+    """Open the stored features, after computing those that the dataset does not hold yet."""
+    folder = features_folder(library.folder, library.protocol)
+    heights = {"shots": library.shots.height} | dict.fromkeys(KINDS[1:], library.videos.height)
+    arrays: dict[str, NDArray[np.float16]] = {}
+    with exclusive(folder):
+        for kind, height in heights.items():
+            path = folder / f"{kind}.npy"
+            if (stored := _open(path, height)) is None:
+                width = arrays["shots"].shape[1] if arrays else None
+                write_rows(path, height, _embeddings(library, kind, width))
+                stored = np.load(path, mmap_mode="r")
+            arrays[kind] = stored
+    return Features(**arrays)
+
+
+def write_rows(path: Path, height: int, blocks: Iterable[NDArray[Any]]) -> None:
+    """Write blocks of rows as one array, a block at a time."""
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        for block in blocks:
+            if not file.tell():
+                header = {"descr": "<f2", "fortran_order": False, "shape": (height, block.shape[1])}
+                np.lib.format.write_array_header_1_0(file, header)
+            file.write(block.astype("<f2").tobytes())
+
+
+def _open(path: Path, height: int) -> NDArray[np.float16] | None:
+    try:
+        array: NDArray[np.float16] = np.load(path, mmap_mode="r")
+    except (OSError, ValueError, EOFError):
+        return None
+    return array if len(array) == height else None
+
+
+def _embeddings(library: Library, kind: str, width: int | None) -> Iterator[NDArray[Any]]:
+    if library.shots["keyframe"].is_null().all():
+        raise BenchError(
+            f"{library.folder.name} has no pixels, and no stored features for the protocol "
+            f"{library.protocol.name}. This needs a dataset prepared with videos or key frames."
+        )
+    text = pl.concat_str("title", "tags", separator=". ", ignore_nulls=True).replace("", None)
+    names = {
+        "shots": library.shots["keyframe"],
+        "titles": library.videos.select(text).to_series(),
+        "covers": library.videos["cover"],
+    }[kind]
+    chunks = [names.slice(start, _CHUNK) for start in range(0, len(names), _CHUNK)]
+    as_input = str if kind == "titles" else library.picture
+    inputs = ([as_input(name) for name in chunk.drop_nulls()] for chunk in chunks)
+    embed = partial(_embed, library.protocol.name, library.compute.device)
+    results = parallel_map(embed, inputs, threads=0, cluster=library.compute.cluster)
+    width = width or embed([library.picture(names.drop_nulls()[0])]).shape[1]
+    for chunk, rows in zip(
+        chunks, progress(results, f"Features of {kind}", len(chunks)), strict=True
+    ):
+        block = np.zeros((len(chunk), width), np.float32)
+        block[chunk.is_not_null().to_numpy()] = rows.reshape(-1, width)
+        yield block
+
+
+def _embed(protocol: str, device: str | None, inputs: list[Any]) -> NDArray[np.float32]:
+    encoder = get_protocol(protocol).encoder
+    embed = encoder.texts if inputs and isinstance(inputs[0], str) else encoder.images
+    return embed(inputs, device)

@@ -1,0 +1,1 @@
+"""The dataset sources, one to a file. Each declares a `SOURCE`."""

@@ -1,0 +1,125 @@
+"""YAML that people write and JSON that we write, both checked against a declared type."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from pvtg_bench import limits
+from pvtg_bench.errors import BenchError, quoted
+from pvtg_bench.files import write_atomic
+
+Document = TypeVar("Document")
+FORMAT = 1
+
+
+def read_yaml(path: Path, schema: type[Document]) -> Document:
+    """Read a mapping. Values stay text until `schema` asks for a number, so `007` survives."""
+    try:
+        text = _read_limited(path, limits.YAML_BYTES).decode("utf-8-sig")
+        _check_expansion(text, path)
+        root = yaml.compose(text, yaml.SafeLoader)
+    except UnicodeDecodeError:
+        raise BenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise BenchError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: "
+            f"{getattr(error, 'problem', None) or 'not readable as YAML'}. "
+            "Indent with spaces, and put quotes round text that holds ': ' or starts with a symbol."
+        ) from None
+    if root is not None and not isinstance(root, yaml.MappingNode):
+        raise BenchError(f"{path} must be a list of `key: value` lines.")
+    return _convert(_plain(root, path) if root else {}, schema, path)
+
+
+def write_yaml(path: Path, document: object) -> None:
+    text = yaml.safe_dump(msgspec.to_builtins(document), sort_keys=False, allow_unicode=True)
+    write_atomic(path, text)
+
+
+def read_json(path: Path, schema: type[Document]) -> Document:
+    try:
+        content = msgspec.json.decode(_read_limited(path, limits.JSON_BYTES))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BenchError(f"{path} is damaged ({error}). Make it again.") from None
+    return _convert(content, schema, path)
+
+
+def to_json(document: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+
+
+def write_json(path: Path, document: object) -> None:
+    write_atomic(path, to_json(document))
+
+
+def _read_limited(path: Path, limit: int) -> bytes:
+    if not path.is_file():
+        raise BenchError(f"{path} is missing.")
+    if path.stat().st_size > limit:
+        raise BenchError(f"{path} is larger than the limit of {limit >> 10:,} KiB.")
+    return path.read_bytes()
+
+
+def _convert(content: Any, schema: type[Document], path: Path) -> Document:
+    version = content.get("format", FORMAT) if isinstance(content, dict) else FORMAT
+    if str(version) != str(FORMAT):
+        raise BenchError(
+            f"{path} has format {quoted(version)}, and this release reads format {FORMAT}. "
+            "Upgrade pvtg-bench, or correct the number."
+        )
+    try:
+        return msgspec.convert(content, schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise BenchError(f"{path}: {error}. Correct that entry.") from None
+
+
+def _check_expansion(text: str, path: Path) -> None:
+    """Count values as if every alias were written out, before anything is built."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    unclosed: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in unclosed):
+                raise BenchError(f"{path}: an alias refers to itself. Write the value out.")
+            total += sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = unclosed.pop()
+            sizes[anchor] = total - before
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value) // 100
+            total += sizes[event.anchor]
+        if total > limits.YAML_VALUES or len(unclosed) > limits.YAML_DEPTH:
+            raise BenchError(
+                f"{path} expands past the limit of {limits.YAML_VALUES:,} values "
+                f"or {limits.YAML_DEPTH} levels."
+            )
+
+
+def _plain(node: yaml.Node, path: Path, depth: int = 0) -> Any:
+    where = f"{path}, line {node.start_mark.line + 1}"
+    if depth > limits.YAML_DEPTH:
+        raise BenchError(f"{where}: nested past the limit of {limits.YAML_DEPTH} levels.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, path, depth + 1) for item in node.value]
+    if not isinstance(node, yaml.MappingNode):
+        return node.value
+    mapping = {}
+    for key_node, value in node.value:
+        if not isinstance(key_node, yaml.ScalarNode):
+            raise BenchError(f"{where}: a key must be plain text.")
+        key = key_node.value.strip()
+        if depth == 0:
+            key = key.lower().replace(" ", "_").replace("-", "_")
+        if key in mapping:
+            line = key_node.start_mark.line + 1
+            raise BenchError(f"{path}, line {line}: {quoted(key)} is given twice. Keep one.")
+        if not value.tag.endswith(":null"):
+            mapping[key] = _plain(value, path, depth + 1)
+    return mapping

@@ -1,0 +1,135 @@
+"""`evaluate`: a submission in, a result out."""
+
+import os
+import platform
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pvtg_bench.datasets.finding import DatasetLike, load_dataset
+from pvtg_bench.declarations import check_declared
+from pvtg_bench.errors import BenchError, Faults, explaining_missing_extras
+from pvtg_bench.files import PathLike
+from pvtg_bench.metric import Metric, metrics_of
+from pvtg_bench.metrics.ranking import Ranking
+from pvtg_bench.parallel import Compute
+from pvtg_bench.results import DatasetRecord, Provenance, Result, result_folder
+from pvtg_bench.statistics import aggregate
+from pvtg_bench.submissions.card import card_for
+from pvtg_bench.submissions.matching import PAIR
+from pvtg_bench.submissions.reading import Submission, open_submission
+from pvtg_bench.submissions.scores import COLUMNS, score_vector
+from pvtg_bench.tables import table_from_frame
+from pvtg_bench.version import PROTOCOL_VERSION, VERSION
+
+_MODEL_LIBRARIES = ("torch", "transformers", "lpips", "pillow", "open-clip-torch", "pyiqa")
+
+
+@explaining_missing_extras()
+def evaluate(
+    submission: PathLike | Any,
+    data: DatasetLike | None = None,
+    *,
+    protocol: str | None = None,
+    out: PathLike | None = None,
+    save: bool = True,
+    split: str = "test",
+    device: str | None = None,
+    cluster: str | None = None,
+) -> Result:
+    """Score a submission's folder or zip, or a pandas or Polars frame of scores.
+
+    The result is saved under `out`, else beside the submission. A frame's is saved only to `out`.
+    Only a frame can be scored on another `split`, such as validation.
+    """
+    compute = Compute(device, cluster)
+    if protocol:
+        check_declared("pvtg_bench.protocols", protocol, "protocol")
+    if isinstance(submission, str | os.PathLike):
+        if split != "test":
+            raise BenchError("A submission answers the test split. Pass a frame to score another.")
+        with open_submission(submission, data) as checked:
+            result = score_submission(checked, protocol, compute)
+        out = out or result_folder(Path(submission))
+    else:
+        result = score_submission(_from_frame(submission, data, split), protocol, compute, split)
+    if save and out:
+        result.save(out)
+    return result
+
+
+def score_submission(
+    submission: Submission, protocol: str | None, compute: Compute, split: str = "test"
+) -> Result:
+    dataset, card = submission.dataset, submission.dataset.card
+    protocol, labels = protocol or card.protocol, dataset.labels(split)
+    histories = dataset.views.filter(role="history").group_by("user_id").len("history_length")
+    per_query = (
+        labels.queries.select(*PAIR, "duration")
+        .join(histories, on="user_id", how="left", maintain_order="left")
+        .with_columns(pl.col("history_length").cast(pl.Int64).fill_null(0))
+    )
+    provenance = Provenance(
+        versions={"pvtg-bench": VERSION, "python": platform.python_version()}
+        | {library.__name__: library.__version__ for library in (np, pl)},
+        protocol_version=PROTOCOL_VERSION,
+        weights={},
+        device="cpu",
+        dataset_fingerprint=card.fingerprint,
+        submission_fingerprint=submission.fingerprint,
+    )
+    metrics: list[Metric] = []
+    if submission.scores is not None:
+        ranking = Ranking(submission.scores, labels)
+        metrics += metrics_of("retrieval", protocol)
+        values = {metric.key: metric.measure(ranking) for metric in metrics}
+        per_query = per_query.with_columns(**{k: v for k, v in values.items() if v is not None})
+    if submission.thumbnails is not None:
+        from pvtg_bench.generation_scoring import measure_thumbnails
+
+        rows, provenance.device = measure_thumbnails(
+            dataset, submission.thumbnails, protocol, compute
+        )
+        _record_models(provenance, protocol)
+        metrics += metrics_of("generation", protocol)
+        per_query = per_query.join(rows, on=PAIR, how="left", maintain_order="left")
+    record = DatasetRecord(
+        name=card.name,
+        fingerprint=card.fingerprint,
+        title=card.title,
+        synthetic=card.synthetic,
+        split=split,
+        generation_fingerprint=card.generation_fingerprint if submission.thumbnails else None,
+        training_fingerprint=card.training_fingerprint,
+    )
+    estimates = aggregate(per_query, [metric for metric in metrics if metric.key in per_query])
+    return Result(
+        submission.card.name, protocol, record, estimates, provenance, per_query.fill_nan(None)
+    )
+
+
+def _from_frame(frame: Any, data: DatasetLike | None, split: str) -> Submission:
+    if not hasattr(frame, "columns"):
+        raise BenchError(f"Cannot evaluate a {type(frame).__name__}. Pass a path or a data frame.")
+    if data is None:
+        raise BenchError("A frame of scores does not say what it answers. Pass `data` too.")
+    dataset, faults = load_dataset(data), Faults("The frame of scores")
+    scores = score_vector(
+        table_from_frame(frame, COLUMNS, faults, "scores"), dataset.labels(split), split
+    )
+    faults.raise_any()
+    return Submission(card_for(dataset.card, "scores"), dataset, scores, None)
+
+
+def _record_models(provenance: Provenance, protocol: str) -> None:
+    from contextlib import suppress
+    from importlib.metadata import PackageNotFoundError, version
+
+    from pvtg_bench.protocol import get_protocol
+
+    provenance.weights = get_protocol(protocol).weight_hashes()
+    for library in _MODEL_LIBRARIES:
+        with suppress(PackageNotFoundError):
+            provenance.versions[library] = version(library)

@@ -1,0 +1,15 @@
+"""The largest inputs that are accepted. Each is well above real use; see docs/files.md."""
+
+IMAGE_PIXELS = 80_000_000
+IMAGE_BYTES = 256 << 20
+IMAGE_ASPECT = 20
+TABLE_BYTES = 4 << 30
+TABLE_ROWS = 100_000_000
+YAML_BYTES = 256 << 10
+YAML_VALUES = 10_000
+YAML_DEPTH = 20
+JSON_BYTES = 16 << 20
+ZIP_FILES = 500_000
+ZIP_UNPACKED_BYTES = 20 << 30
+VIDEO_SECONDS = 1_000_000
+DATASET_SHOTS = 50_000_000

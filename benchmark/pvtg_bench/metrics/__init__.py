@@ -1,0 +1,1 @@
+"""The metrics, and what each of the two tasks hands them."""

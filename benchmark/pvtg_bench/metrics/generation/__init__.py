@@ -1,0 +1,1 @@
+"""Generation metrics, one family to a file. Each has `declare(protocol)`."""

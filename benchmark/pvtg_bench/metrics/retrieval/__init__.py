@@ -1,0 +1,1 @@
+"""Retrieval metrics, one to a file. Each file lists its `METRICS`."""

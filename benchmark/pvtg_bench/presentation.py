@@ -1,0 +1,63 @@
+"""Results as people read them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pvtg_bench.metric import Metric, metrics_of
+from pvtg_bench.results import Result
+from pvtg_bench.statistics import Estimate
+from pvtg_bench.tabular import escape, render
+
+
+def metrics_in(result: Result) -> list[Metric]:
+    metrics = metrics_of("retrieval", result.protocol)
+    if result.dataset.generation_fingerprint:
+        metrics += metrics_of("generation", result.protocol)
+    return [metric for metric in metrics if metric.key in result.metrics]
+
+
+def with_direction(metric: Metric) -> str:
+    return f"{metric.key} {'↑' if metric.higher_is_better else '↓'}"
+
+
+def number(estimate: Estimate) -> str:
+    return "undefined" if estimate.value is None else f"{estimate.value:.4f}"
+
+
+def interval(estimate: Estimate) -> str:
+    if estimate.ci95 is None:
+        return f"({estimate.reason})"
+    return "[{:.4f}, {:.4f}]".format(*estimate.ci95)
+
+
+def setting(result: Result) -> str:
+    dataset = result.dataset
+    return f"{dataset.label}, fingerprint {dataset.fingerprint}, protocol {result.protocol}"
+
+
+def result_table(result: Result) -> str:
+    rows = [
+        [
+            metric.key,
+            number(estimate),
+            interval(estimate),
+            f"{estimate.n:,} {'videos' if metric.unit == 'video' else 'queries'}",
+            "higher" if metric.higher_is_better else "lower",
+        ]
+        for metric in metrics_in(result)
+        for estimate in [result.metrics[metric.key]]
+    ]
+    table = render(["metric", "value", "95% interval", "over", "better"], rows)
+    return f"{escape(f'{result.name} on {setting(result)}')}\n\n{table}"
+
+
+def seeds_table(results: Sequence[Result]) -> str:
+    """How much each metric moves between runs that differ only in their seed."""
+    rows = []
+    for key in results[0].metrics:
+        values = [value for result in results if (value := result.metrics[key].value) is not None]
+        if len(values) == len(results):
+            spread = np.mean(values), np.std(values, ddof=1), min(values), max(values)
+            rows.append([key, *(f"{figure:.4f}" for figure in spread)])
+    return render(["metric", f"mean of {len(results)} seeds", "deviation", "least", "most"], rows)

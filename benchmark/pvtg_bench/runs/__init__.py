@@ -1,0 +1,1 @@
+"""`run`: a method and a dataset in, a submission out."""

@@ -1,0 +1,70 @@
+"""The card that `run` writes: what was run, and the command that runs it again."""
+
+import shlex
+
+from pvtg_bench.datasets.dataset import Dataset
+from pvtg_bench.methods import about_of
+from pvtg_bench.runs.checkpoints import Manifest
+from pvtg_bench.runs.planning import Cast
+from pvtg_bench.settings import default_settings
+from pvtg_bench.submissions.card import Recipe, SubmissionCard, card_for
+
+
+def describe(
+    recipe: Recipe,
+    cast: Cast,
+    dataset: Dataset,
+    manifest: Manifest | None,
+    name: str | None,
+    notes: dict[str, str],
+) -> SubmissionCard:
+    abouts = [about_of(member) for member in cast.members.values()]
+    changed = _changed_settings(recipe, cast)
+    variants = [f"{key}={value}" for key, value in changed.items() if len(str(value)) < 24]
+    variants += [f"seed {recipe.seed}"] * bool(recipe.seed) + [
+        "swapped history"
+    ] * recipe.swap_history
+    usual = not recipe.retriever or recipe.retriever in abouts[-1].retrievers
+    title = recipe.method + ("" if usual else f" on {recipe.retriever}")
+    title += f" ({', '.join(variants)})" if variants else ""
+    trained = any(hasattr(member, "fit") for member in cast.members.values())
+    source = manifest.dataset if manifest else dataset.card.label
+    fingerprint = (manifest or dataset.card).training_fingerprint
+    part = f"training split {fingerprint}" if fingerprint else "histories only"
+    return card_for(
+        dataset.card,
+        (name or title)[:200],
+        description=abouts[-1].summary or None,
+        training_data=f"{source}, {part}" if trained else None,
+        command=_command(recipe, changed, dataset),
+        adapted=" ".join(about.adapted for about in reversed(abouts) if about.adapted) or None,
+        control=abouts[-1].control or recipe.swap_history,
+        pixel_blind=all(about.pixel_blind for about in abouts),
+        notes={key: str(note) for key, note in notes.items()},
+        recipe=recipe,
+    )
+
+
+def _changed_settings(recipe: Recipe, cast: Cast) -> dict[str, object]:
+    parts = [
+        ("", recipe.method, recipe.settings),
+        ("retriever.", recipe.retriever, recipe.retriever_settings),
+    ]
+    return {
+        prefix + key: value
+        for prefix, name, settings in parts
+        for key, value in settings.items()
+        if name and value != default_settings(type(cast.members[name]))[key]
+    }
+
+
+def _command(recipe: Recipe, changed: dict[str, object], dataset: Dataset) -> str:
+    words = ["pvtg-bench", "run", recipe.method, "--data", dataset.card.name]
+    words += ["--protocol", recipe.protocol] * (recipe.protocol != dataset.card.protocol)
+    words += ["--retriever", recipe.retriever] if recipe.retriever else []
+    words += ["--checkpoint", "CHECKPOINT"] * bool(recipe.checkpoint)
+    words += ["--seed", str(recipe.seed)] * bool(recipe.seed)
+    words += ["--thumbnails"] * recipe.thumbnails + ["--swap-history"] * recipe.swap_history
+    for key, value in changed.items():
+        words += ["--set", f"{key}={value}"]
+    return shlex.join([*words, "--out", "SUBMISSION"])

@@ -1,0 +1,225 @@
+"""`run`: train where needed, answer every test query, and write a submission."""
+
+import copy
+import inspect
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pvtg_bench.datasets.dataset import Dataset
+from pvtg_bench.datasets.finding import DatasetLike, load_dataset, remember
+from pvtg_bench.errors import BenchError, Faults, explaining_missing_extras, quoted
+from pvtg_bench.files import PathLike, digest, exclusive, file_digest
+from pvtg_bench.methods import Failure
+from pvtg_bench.parallel import Compute
+from pvtg_bench.progress import progress
+from pvtg_bench.protocol import get_protocol
+from pvtg_bench.runs import checkpoints
+from pvtg_bench.runs.answering import Fold, Scores
+from pvtg_bench.runs.describing import describe
+from pvtg_bench.runs.planning import cast_of, plan
+from pvtg_bench.runs.workspace import PARTIAL, WRITTEN, Workspace
+from pvtg_bench.settings import settings_of
+from pvtg_bench.submissions.card import CARD_FILE, Recipe
+from pvtg_bench.submissions.matching import PAIR
+from pvtg_bench.submissions.reading import answer_files, read_card
+from pvtg_bench.submissions.scores import scores_table
+from pvtg_bench.version import VERSION
+
+
+@explaining_missing_extras()
+def run(
+    method: str | object,
+    data: DatasetLike,
+    out: PathLike,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    checkpoint: PathLike | None = None,
+    retriever: str | None = None,
+    thumbnails: bool = False,
+    swap_history: bool = False,
+    seed: int = 0,
+    protocol: str | None = None,
+    name: str | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+    cluster: str | None = None,
+) -> Path:
+    """Run a method, by name or as an object, and return the submission's folder.
+
+    After a kill, the same call goes on from where it stopped.
+    """
+    dataset, folder = load_dataset(data), Path(out)
+    instance = None if isinstance(method, str) else method() if isinstance(method, type) else method
+    if instance is not None and (settings or cluster):
+        raise BenchError("`settings` and `cluster` need a method's name, or `module:Class`.")
+    given = checkpoints.locate(Path(checkpoint), dataset) if checkpoint else None
+    manifest = (
+        checkpoints.read_manifest(checkpoints.fold_folder(given, dataset, 0)) if given else None
+    )
+    asked = Recipe(
+        method=method if isinstance(method, str) else type(instance).__name__,
+        protocol=get_protocol(protocol or dataset.card.protocol).name,
+        seed=seed,
+        settings=dict(settings or {}),
+        retriever=retriever,
+        thumbnails=thumbnails,
+        swap_history=swap_history,
+        checkpoint=checkpoints.checkpoint_digest(given) if given else None,
+    )
+    recipe = plan(asked, instance, dataset, manifest)
+    with exclusive(folder):
+        if not overwrite:
+            _check_free(folder, recipe, dataset, instance)
+        workspace = Workspace(folder, _work_key(recipe, dataset, instance))
+        notes = _answer_all(dataset, recipe, instance, workspace, given, Compute(device, cluster))
+        card = describe(recipe, cast_of(recipe, instance), dataset, manifest, name, notes)
+        if instance is not None:
+            card.command = None
+        workspace.finish(card, keep=given)
+    remember(dataset)
+    return folder
+
+
+def _answer_all(
+    dataset: Dataset,
+    recipe: Recipe,
+    instance: object | None,
+    workspace: Workspace,
+    given: Path | None,
+    compute: Compute,
+) -> dict[str, str]:
+    labels = dataset.labels()
+    wanted = labels.queries.filter("generation").select(PAIR).rows()
+    scores: dict[tuple[str, ...], Scores] = {}
+    failures = Faults(f"The unfinished run in {workspace.out} (run it again to retry these)")
+    notes: dict[str, str] = {}
+    for number in range(dataset.card.folds):
+        # Each fold starts from untrained methods, or it would test on what an earlier one learned.
+        own = copy.deepcopy(instance) if dataset.card.folds > 1 else instance
+        fold = Fold(dataset, recipe, number, compute, own)
+        if given:
+            _restore(fold, checkpoints.fold_folder(given, dataset, number))
+        _train(fold, checkpoints.fold_folder(workspace.checkpoint, dataset, number))
+        pairs = [(query.user_id, query.video.id) for query in fold.queries]
+        if fold.cast.retriever:
+            answers = fold.answer("score", range(len(pairs)), [None] * len(pairs))
+            scores |= {pairs[i]: row for i, row in progress(answers, "Ranking shots", len(pairs))}
+        if fold.cast.generator:
+            subset = set(wanted)
+            _generate(
+                fold,
+                {i: scores.get(pair) for i, pair in enumerate(pairs) if pair in subset},
+                workspace,
+                failures,
+            )
+        notes |= fold.context.notes
+    failures.raise_any()
+    if scores:
+        vector = np.concatenate([scores[pair] for pair in labels.queries.select(PAIR).iter_rows()])
+        workspace.write_scores(scores_table(labels, vector))
+    return workspace.write_thumbnails(wanted) | notes if fold.cast.generator else notes
+
+
+def _restore(fold: Fold, folder: Path) -> None:
+    manifest = checkpoints.read_manifest(folder)
+    checkpoints.check_unseen(folder, fold.dataset.targets("test", fold.number))
+    fold.load(folder, manifest.methods)
+    fold.context.notes.update(manifest.notes)
+
+
+def _train(fold: Fold, folder: Path) -> None:
+    restored = checkpoints.read_manifest(fold.checkpoint).methods if fold.checkpoint else {}
+    learners = {
+        name: member
+        for name, member in fold.cast.members.items()
+        if hasattr(member, "fit") and name not in restored
+    }
+    if not learners:
+        return None
+    can_load = all(hasattr(member, "load") for member in learners.values())
+    if fold.compute.cluster and (restored or not can_load):
+        raise BenchError("On a cluster, all trained methods must `load` from one checkpoint.")
+    if can_load and (folder / checkpoints.MANIFEST).is_file():
+        return _restore(fold, folder)
+    training = fold.dataset.training(fold.number, fold.library)
+    for name, member in learners.items():
+        (own := checkpoints.method_folder(folder, name)).mkdir(parents=True, exist_ok=True)
+        member.fit(training, own)
+    manifest = checkpoints.Manifest(
+        methods={name: settings_of(member) for name, member in learners.items()},
+        protocol=fold.recipe.protocol,
+        dataset=fold.dataset.card.label,
+        training_fingerprint=fold.dataset.card.training_fingerprint,
+        notes=dict(fold.context.notes),
+    )
+    checkpoints.seal(folder, manifest, training)
+    fold.checkpoint = folder.resolve()
+    return None
+
+
+def _generate(
+    fold: Fold, scores: dict[int, Scores | None], workspace: Workspace, failures: Faults
+) -> None:
+    numbers = [number for number in scores if not workspace.has_thumbnail(fold.queries[number])]
+    numbers.sort(key=lambda number: fold.queries[number].video.id)
+    answers = fold.answer("generate", numbers, [scores[number] for number in numbers])
+    for number, answer in progress(answers, "Making thumbnails", len(numbers)):
+        query = fold.queries[number]
+        try:
+            if isinstance(answer, Failure):
+                raise BenchError(answer.reason)
+            workspace.keep_thumbnail(query, answer, fold.context.notes)
+        except BenchError as error:
+            where = f"user {quoted(query.user_id)}, video {quoted(query.video.id)}"
+            failures.add(f"{where}: {error}", kind="thumbnail")
+
+
+def _work_key(recipe: Recipe, dataset: Dataset, instance: object | None) -> str:
+    """Unfinished work is taken up only by the same code, settings and data."""
+    if instance is not None:
+        return uuid.uuid4().hex  # An object's state cannot be compared.
+    sources = [inspect.getsourcefile(type(member)) for member in cast_of(recipe).members.values()]
+    code = [file_digest(Path(source)) for source in sources if source and Path(source).is_file()]
+    return digest(VERSION, *code, msgspec.json.encode(recipe), msgspec.json.encode(dataset.card))
+
+
+def _check_free(folder: Path, recipe: Recipe, dataset: Dataset, instance: object | None) -> None:
+    """The same run may replace its own submission. Anything else there is someone's work."""
+    if not folder.is_dir() or not (
+        answer_files(folder) or any((folder / name).exists() for name in WRITTEN)
+    ):
+        return
+    if (folder / CARD_FILE).exists():
+        card = read_card(folder)
+        ours = (
+            card.recipe
+            and card.fingerprint == dataset.card.fingerprint
+            and _same(card.recipe, recipe, instance)
+        )
+    else:
+        ours = any((folder / PARTIAL).glob("*/previous"))  # Killed while moving into place.
+    if not ours:
+        raise BenchError(
+            f"{folder} holds other work, which this run would replace. "
+            "Choose another --out, or add --overwrite."
+        )
+
+
+def _same(earlier: Recipe, recipe: Recipe, instance: object | None) -> bool:
+    if (earlier.method, earlier.retriever) != (recipe.method, recipe.retriever):
+        return False
+    # Settings come back from YAML as text, so they are compared as the methods take them.
+    try:
+        members = cast_of(earlier, instance).members
+    except BenchError:
+        return False
+    earlier.settings = settings_of(members[earlier.method])
+    earlier.retriever_settings = (
+        settings_of(members[earlier.retriever]) if earlier.retriever else {}
+    )
+    return earlier == recipe

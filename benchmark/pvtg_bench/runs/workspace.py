@@ -1,0 +1,124 @@
+"""A run's unfinished work. It survives a kill, and becomes the submission in one last step."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from PIL.Image import Image
+
+from pvtg_bench.documents import write_yaml
+from pvtg_bench.errors import BenchError
+from pvtg_bench.files import digest, write_atomic
+from pvtg_bench.images import Picture, encode_image
+from pvtg_bench.methods import Thumbnail
+from pvtg_bench.queries import Query
+from pvtg_bench.results import PER_QUERY_FILE, RESULT_FILE
+from pvtg_bench.runs import checkpoints
+from pvtg_bench.submissions.card import CARD_FILE, SubmissionCard
+from pvtg_bench.submissions.reading import answer_files
+from pvtg_bench.submissions.thumbnails import COLUMNS
+from pvtg_bench.tables import write_table
+
+PARTIAL = ".partial"
+IMAGES = "thumbnails"
+TRACES = "traces.jsonl"
+CSV_ROWS = 1_000_000  # Past what a spreadsheet opens, Parquet is smaller and faster.
+WRITTEN = (CARD_FILE, checkpoints.FOLDER, IMAGES, TRACES, RESULT_FILE, PER_QUERY_FILE)
+
+
+class Workspace:
+    def __init__(self, out: Path, key: str) -> None:
+        """Only a run with the same `key` takes up this work."""
+        self.out = out
+        self._root = out / PARTIAL / key[:16]
+        self.files = self._root / "submission"
+        self.checkpoint = self.files / checkpoints.FOLDER
+
+    def has_thumbnail(self, query: Query) -> bool:
+        return self._record(query.user_id, query.video.id).is_file()
+
+    def keep_thumbnail(self, query: Query, thumbnail: object, notes: dict[str, str]) -> None:
+        if not isinstance(thumbnail, Thumbnail):
+            raise BenchError(f"`generate` gave a {type(thumbnail).__name__}, not a Thumbnail.")
+        shot = thumbnail.base_shot
+        if not isinstance(shot, int | np.integer) or not 0 <= shot < len(query.video):
+            raise BenchError(f"its base_shot is {shot}, and the video has {len(query.video)} shots")
+        record = {
+            "user_id": query.user_id,
+            "video_id": query.video.id,
+            "base_shot": int(shot),
+            "image": self._keep_image(thumbnail.image, ".png"),
+            "level": thumbnail.level,
+            "display_image": self._keep_image(thumbnail.display_image, ".jpg"),
+            "trace": thumbnail.trace,
+            "notes": notes,
+        }
+        write_atomic(
+            self._record(query.user_id, query.video.id), json.dumps(record, default=_plain)
+        )
+
+    def write_scores(self, rows: pl.DataFrame) -> None:
+        write_table(
+            self.files / ("scores.csv" if rows.height <= CSV_ROWS else "scores.parquet"), rows
+        )
+
+    def write_thumbnails(self, pairs: Sequence[tuple[str, ...]]) -> dict[str, str]:
+        """Gather the kept thumbnails. Returns the notes of the calls that made them."""
+        records = [json.loads(self._record(*pair).read_bytes()) for pair in pairs]
+        columns = {column.name: [record[column.name] for record in records] for column in COLUMNS}
+        write_table(self.files / "thumbnails.csv", pl.DataFrame(columns))
+        traces = [
+            json.dumps({"user_id": r["user_id"], "video_id": r["video_id"]} | r["trace"]) + "\n"
+            for r in records
+            if r["trace"]
+        ]
+        if traces:
+            write_atomic(self.files / TRACES, "".join(traces))
+        return {name: note for record in records for name, note in record["notes"].items()}
+
+    def finish(self, card: SubmissionCard, keep: Path | None) -> None:
+        """Replace the earlier submission, but not `keep`, the checkpoint that this run was given.
+
+        The card goes first and comes back last, so a mixture of the two is never a submission.
+        """
+        write_yaml(self.files / CARD_FILE, card)
+        previous = self._root / "previous"
+        shutil.rmtree(previous, ignore_errors=True)
+        previous.mkdir()
+        for path in [*(self.out / name for name in WRITTEN), *answer_files(self.out).values()]:
+            if path.exists() and not (keep and keep.is_relative_to(path.resolve())):
+                path.rename(previous / path.name)
+        (self._root / "records").mkdir(exist_ok=True)
+        (self._root / "records").rename(previous / "records")
+        for path in sorted(self.files.iterdir(), key=lambda path: path.name == CARD_FILE):
+            path.rename(self.out / path.name)
+        shutil.rmtree(self.out / PARTIAL)
+
+    def _record(self, user_id: str, video_id: str) -> Path:
+        return self._root / "records" / f"{digest(user_id, video_id)[:24]}.json"
+
+    def _keep_image(self, image: Image | Path | None, suffix: str) -> str | None:
+        """Store an image under its content's hash, so that users who share one share its file."""
+        if image is None:
+            return None
+        picture = Picture.of(image if isinstance(image, Image) else Path(image))
+        name = f"{IMAGES}/{picture.digest[:20]}"
+        name += suffix if isinstance(image, Image) else Path(image).suffix.lower()
+        if not (self.files / name).exists():
+            picture.canonical()
+            source = picture.source
+            content = (
+                encode_image(source, suffix)
+                if isinstance(source, Image)
+                else Path(str(source)).read_bytes()
+            )
+            write_atomic(self.files / name, content)
+        return name
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,1 @@
+"""Submissions: their card, their files, and the checks that come before any scoring."""

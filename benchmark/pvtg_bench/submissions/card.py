@@ -1,0 +1,55 @@
+"""submission.yaml."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from pvtg_bench.datasets.card import DatasetCard
+
+CARD_FILE = "submission.yaml"
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+
+
+class Recipe(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """The arguments of `run` that decide its output, with every default filled in."""
+
+    method: str
+    protocol: str
+    seed: int
+    settings: dict[str, Any] = {}
+    retriever: str | None = None
+    retriever_settings: dict[str, Any] = {}
+    thumbnails: bool = False
+    swap_history: bool = False
+    checkpoint: str | None = None
+    """The hash of the checkpoint that was given in place of training."""
+
+
+class SubmissionCard(msgspec.Struct, kw_only=True, omit_defaults=True):
+    format: int
+    name: Name
+    dataset: Name
+    fingerprint: Name
+    generation_fingerprint: str | None = None
+    description: str | None = None
+    authors: list[str] | str | None = None
+    links: dict[str, str] | list[str] | str | None = None
+    training_data: list[str] | str | None = None
+    hardware: str | None = None
+    command: str | None = None
+    adapted: str | None = None
+    control: bool = False
+    pixel_blind: bool = False
+    notes: dict[str, str] = {}
+    recipe: Recipe | None = None
+
+
+def card_for(dataset: DatasetCard, name: str, **details: Any) -> SubmissionCard:
+    return SubmissionCard(
+        format=1,
+        name=name,
+        dataset=dataset.name,
+        fingerprint=dataset.fingerprint,
+        generation_fingerprint=dataset.generation_fingerprint,
+        **details,
+    )

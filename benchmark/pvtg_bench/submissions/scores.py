@@ -1,0 +1,74 @@
+"""The scores table: one row for every shot of every test query, in any order."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pvtg_bench.datasets.labels import Labels
+from pvtg_bench.datasets.timeline import Integers, ranges
+from pvtg_bench.errors import SHOWN_PER_KIND, quoted
+from pvtg_bench.submissions.matching import (
+    PAIR,
+    PAIR_COLUMNS,
+    query_numbers,
+    report_missing,
+    report_repeated,
+)
+from pvtg_bench.tables import Column, Table
+
+COLUMNS = (*PAIR_COLUMNS, Column("shot", "integer"), Column("score", "number"))
+
+
+def row_limit(labels: Labels) -> int:
+    """Far more rows than the dataset has shots is another dataset's file, or no table at all."""
+    return 2 * int(labels.offsets[-1]) + 1_000_000
+
+
+def score_vector(table: Table, labels: Labels, split: str = "test") -> NDArray[np.float64]:
+    """The scores in the order of `labels`. It is whole only if no fault was reported."""
+    query = query_numbers(table, labels.queries, split)
+    shot = table.rows["shot"].fill_null(-1).to_numpy()
+    scores = np.empty(labels.offsets[-1])
+    places = labels.offsets[query] + shot
+    if len(places) == len(scores) and min(query.min(), shot.min()) >= 0:
+        scores[:] = np.nan
+        if (shot < labels.counts[query]).all():
+            scores[places] = table.rows["score"].to_numpy()
+            # As many rows as places, and no place left empty: so none is repeated either.
+            if not np.isnan(scores).any():
+                return scores
+    _report_coverage(table, labels, query, shot)
+    return scores
+
+
+def scores_table(labels: Labels, scores: NDArray[np.float64]) -> pl.DataFrame:
+    query = np.repeat(np.arange(len(labels.counts)), labels.counts)
+    shot = ranges(np.zeros_like(labels.counts), labels.counts)
+    return labels.queries.select(PAIR)[query].with_columns(shot=shot, score=scores)
+
+
+def _report_coverage(table: Table, labels: Labels, query: Integers, shot: Integers) -> None:
+    known, counts = query >= 0, labels.counts[query]
+    if known.any() and shot[known].min() == 1 and (known & (shot == counts)).any():
+        table.report(
+            table.rows.filter(known & (shot == counts)).head(1),
+            lambda _: "shots seem to count from 1. They count from 0: subtract 1 from every shot.",
+        )
+        shot = shot - 1
+    valid = known & (shot >= 0) & (shot < counts)
+    table.report(
+        table.rows.with_columns(last=counts - 1).filter(known & ~valid).drop_nulls("shot"),
+        lambda row: (
+            f"shot is {row['shot']}, but {quoted(row['video_id'])} has shots 0 to {row['last']}. "
+            "Remove the row or correct it."
+        ),
+    )
+    places = np.where(valid, labels.offsets[query] + shot, -1)
+    claims = np.bincount(places[valid], minlength=labels.offsets[-1])
+    if claims.max() > 1:
+        report_repeated(table, places, "user, video and shot")
+    missing = np.flatnonzero(claims == 0)
+    first = missing[:SHOWN_PER_KIND]
+    owner = np.searchsorted(labels.offsets, first, side="right") - 1
+    shown = labels.queries.select(PAIR)[owner].with_columns(shot=first - labels.offsets[owner])
+    report_missing(table, shown, len(missing))

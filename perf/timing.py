@@ -1,0 +1,53 @@
+"""What the timing scripts share. Run each from the repository's root: python -m perf.NAME."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pvtg_bench.tabular import render
+
+PVTG_BENCH = [sys.executable, "-m", "pvtg_bench"]
+
+
+def real_data() -> Path:
+    if "PVTG_BENCH_TEST_DATA" not in os.environ:
+        sys.exit("Set PVTG_BENCH_TEST_DATA; docs/development.md says what it holds.")
+    return Path(os.environ["PVTG_BENCH_TEST_DATA"]).resolve()
+
+
+def timed(work: Callable[[], object], repeats: int = 1) -> tuple[float, object]:
+    """The best time in seconds, and the last result."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def timed_process(command: Sequence[object], repeats: int = 1) -> tuple[float, float, str]:
+    """A whole process: the best time in seconds, its peak memory in MB, and what it printed."""
+    # A child's peak starts at its parent's size, so a small process in between launches it.
+    launcher = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True); seconds = time.perf_counter() - start;"
+        "print(); print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    runs = []
+    for _ in range(repeats):
+        words = [sys.executable, "-c", launcher, *map(str, command)]
+        done = subprocess.run(words, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr)
+        output, _, figures = done.stdout.rstrip().rpartition("\n")
+        seconds, megabytes = map(float, figures.split())
+        runs.append((seconds, megabytes, output))
+    return min(runs)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    cells = [[f"{c:.2f}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    print(render(header, cells, "markdown"), flush=True)

@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+import pvtg_bench
+from pvtg_bench.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """One PVTG_BENCH_HOME for the whole suite, so that each image passes each network once."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PVTG_BENCH_HOME", os.environ.get("PVTG_BENCH_TEST_HOME", str(folder)))
+        yield Path(os.environ["PVTG_BENCH_HOME"])
+
+
+@pytest.fixture
+def fresh_home(tmp_path, monkeypatch):
+    """An empty cache, for tests that count work or damage entries."""
+    monkeypatch.setenv("PVTG_BENCH_HOME", str(tmp_path / "fresh-home"))
+    return tmp_path / "fresh-home"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of third-party files that docs/development.md describes."""
+    if not os.environ.get("PVTG_BENCH_TEST_DATA"):
+        pytest.skip("PVTG_BENCH_TEST_DATA is not set")
+    return Path(os.environ["PVTG_BENCH_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def demo(home):
+    return pvtg_bench.load_dataset("demo")
+
+
+@pytest.fixture(scope="session")
+def phd2_official(home, real_data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("phd2") / "dataset"
+    return pvtg_bench.prepare("phd2-official", source=real_data / "phd2", out=out)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run a command in this process. A traceback, or the wrong exit status, fails the test."""
+
+    def invoke(*words, fails=False):
+        result = CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+        assert (result.exit_code != 0) == fails, result.output
+        return result
+
+    return invoke
