@@ -3,7 +3,7 @@
 Importing this package loads no model and does not import torch.
 """
 
-from pvtg_bench.models.devices import in_batches, torch_device
+from pvtg_bench.models.devices import exact_inference, in_batches, torch_device
 from pvtg_bench.models.encoder import Encoder, unit
 from pvtg_bench.models.network import Network, Tower, load_once, release_models
 from pvtg_bench.models.pretrained import from_pretrained
@@ -14,6 +14,7 @@ __all__ = [
     "Network",
     "Tower",
     "Weights",
+    "exact_inference",
     "from_pretrained",
     "in_batches",
     "load_once",

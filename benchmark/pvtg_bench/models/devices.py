@@ -42,6 +42,8 @@ def exact_inference() -> Iterator[None]:
     """Full float32, whatever the caller's training loop has switched on."""
     import torch
 
+    from pvtg_bench.models.onednn import FastLinear
+
     backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
     before = [backend.fp32_precision for backend in backends]
     for backend in backends:
@@ -51,6 +53,7 @@ def exact_inference() -> Iterator[None]:
             torch.inference_mode(),
             torch.autocast("cpu", enabled=False),
             torch.autocast("cuda", enabled=False),
+            FastLinear(),
         ):
             yield
     finally:

@@ -1,0 +1,27 @@
+"""Linear layers through oneDNN rather than MKL, which runs at half speed on AMD processors.
+
+Both multiply in full float32, so results differ only by rounding.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+_AVAILABLE = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+_LEAST_ROWS = 16  # Below this, memory is the limit and oneDNN's set-up does not pay.
+
+
+class FastLinear(TorchFunctionMode):
+    """For inference only: the operator, which torch's own compiler emits, has no gradient."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func is torch.nn.functional.linear and _AVAILABLE and not kwargs:
+            rows, weight, bias = (*args, None)[:3]
+            large = rows.numel() >= _LEAST_ROWS * rows.shape[-1] and weight.ndim == 2
+            if large and rows.is_cpu and rows.dtype == weight.dtype == torch.float32:
+                return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+        return func(*args, **kwargs or {})
