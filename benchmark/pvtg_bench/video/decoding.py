@@ -1,0 +1,130 @@
+"""From a container's packets to frames with trustworthy times."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from pvtg_bench import limits
+from pvtg_bench.files import PathLike
+from pvtg_bench.video.container import BrokenVideo, origin
+from pvtg_bench.video.frame import Display, Frame
+
+if TYPE_CHECKING:
+    import av
+    from av.container import InputContainer
+
+# Containers with an index and a stated length. In the others both are FFmpeg's estimates.
+_INDEXED = {"mov", "matroska"}
+_SHORTFALL_SECONDS = 1.0
+_WORTH_SEEKING_SECONDS = 1.0
+
+
+class Decoder:
+    """The main video stream of an open file."""
+
+    def __init__(self, path: PathLike, container: InputContainer, threads: int = 0) -> None:
+        self._path, self._container = path, container
+        self._display: Display | None = None
+        self.stream = _main_stream(path, container)
+        self.stream.thread_type = "AUTO"
+        self.stream.thread_count = threads
+        self.stream.codec_context.options = {"max_pixels": str(limits.IMAGE_PIXELS)}
+        self._indexed = container.format.name.partition(",")[0] in _INDEXED
+
+    def frames(self, near: float | None = None) -> Iterator[Frame]:
+        """Every frame, or those from the last key frame before the time `near`."""
+        zero, tick = origin(self._container), float(self.stream.time_base or 0)
+        usual = 1 / float(self.stream.guessed_rate or 25)
+        if near is not None:
+            self._container.seek(int((near + zero) / tick), stream=self.stream)
+        # AVI stores no presentation times. FFmpeg's guesses come out of order with B-frames.
+        by_decoding_time = self._container.format.name == "avi"
+        last: Frame | None = None
+        for index, decoded in enumerate(self._decoded()):
+            stamp = decoded.dts if by_decoding_time else decoded.pts
+            due = last.time + last.duration if last else 0.0
+            if stamp is not None and by_decoding_time and not last:
+                zero = stamp * tick
+            time = due if stamp is None else max(0.0, round(stamp * tick - zero, 6))
+            if last and time <= last.time:
+                if time < last.time - 1:  # Recordings joined end to end: the clock starts again.
+                    zero -= due - time
+                    time = due
+                else:
+                    time = last.time + 1e-6
+            if time > limits.VIDEO_SECONDS:
+                raise BrokenVideo(self._path, f"lasts over {limits.VIDEO_SECONDS:,} s, the limit")
+            last = Frame(
+                index if near is None else None,
+                round(time, 6),
+                decoded.duration * tick if decoded.duration else usual,
+                self._display or self._first_display(decoded),
+                decoded,
+            )
+            yield last
+        if last is None and near is None:
+            raise BrokenVideo(self._path, "has no frame that can be decoded")
+
+    def key_frame_between(self, now: float, then: float) -> bool:
+        """Whether a seek to `then` would spare some decoding."""
+        if not self._indexed or then - now < _WORTH_SEEKING_SECONDS:
+            return False
+        entries, tick = self.stream.index_entries, float(self.stream.time_base or 1)
+        zero = origin(self._container)
+        found = entries.search_timestamp(int((then + zero) / tick))
+        if found < 0 or found == len(entries) - 1:
+            return True  # Matroska's index is read at the first seek.
+        return entries[found].timestamp * tick - zero > now
+
+    def _packets(self) -> Iterator[av.Packet[av.VideoStream]]:
+        """The stream's packets, then a check that the file is as long as it says."""
+        end = 0.0
+        last = {}
+        for packet in self._container.demux():
+            # A decoder takes an empty packet for the end of the stream.
+            if packet.size and packet.stream is self.stream:
+                yield packet  # type: ignore[misc]
+            if packet.pts is not None:
+                last[packet.stream_index] = packet
+        for packet in last.values():
+            end = max(end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base))
+        stated = (self._container.duration or 0) / 1e6
+        if self._indexed and stated - end > max(_SHORTFALL_SECONDS, 0.02 * stated):
+            raise BrokenVideo(self._path, f"is cut short, at {end:.1f} of {stated:.1f} s")
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        import av
+
+        started = False
+        for packet in chain(self._packets(), [None]):
+            try:
+                frames = self.stream.decode(packet)
+            except av.InvalidDataError:
+                if started:
+                    raise
+                continue  # A recording may begin between two key frames.
+            started = started or bool(frames)
+            yield from frames
+
+    def _first_display(self, first: av.VideoFrame) -> Display:
+        self._display = display = Display.of(self.stream, first)
+        short, long = sorted((display.width, display.height))
+        if long > limits.IMAGE_ASPECT * short:
+            raise BrokenVideo(self._path, f"is narrower than {limits.IMAGE_ASPECT}:1")
+        return display
+
+
+def _main_stream(path: PathLike, container: InputContainer) -> av.VideoStream:
+    """The stream that a player would show: never cover art, the default one, else the largest."""
+    from av.stream import Disposition
+
+    streams = [
+        stream
+        for stream in container.streams.video
+        if stream.codec_context and Disposition.attached_pic not in stream.disposition
+    ]
+    if not streams:
+        raise BrokenVideo(path, "has no video stream that can be decoded")
+    return max(streams, key=lambda s: (Disposition.default in s.disposition, s.width * s.height))
