@@ -1,0 +1,119 @@
+"""A vision-language model behind an OpenAI-compatible server, such as vLLM."""
+
+import base64
+import os
+import time
+from typing import Any
+
+import httpx
+import msgspec
+
+from pvtg_bench import BenchError
+from pvtg_bench.errors import quoted
+from pvtg_bench.images import encode_image
+from pvtg_reference.generation.calls import CallFailed
+from pvtg_reference.generation.language.model import LanguageModel, Question
+
+SERVER_VARIABLE = "PVTG_BENCH_VLM_SERVER"
+KEY_VARIABLE = "PVTG_BENCH_VLM_KEY"
+PAUSES = (1.0, 4.0, 15.0)
+_TRANSIENT = {408, 429, 500, 502, 503, 504}
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+
+
+class ServedModel(LanguageModel):
+    threads = 8
+
+    def __init__(self, name: str, address: str) -> None:
+        super().__init__()
+        self.name = name
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise BenchError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
+        self._key = key
+        try:
+            url = httpx.URL(address.strip())
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise BenchError(f"{SERVER_VARIABLE} must look like http://HOST:8000/v1.")
+        self._shown = str(url.copy_with(userinfo=b"", query=None))
+        self._url = url.copy_with(path=url.path.rstrip("/") + "/chat/completions")
+
+    @property
+    def identity(self) -> str:
+        return f"served {self.name} {self._shown}"
+
+    def reply(self, question: Question, temperature: float, seed: int) -> str:
+        response = self._post(self._body(question, temperature, seed))
+        choices = msgspec.json.decode(response.content, type=_Completion).choices
+        if choices and choices[0].finish_reason == "length":
+            raise CallFailed(f"the reply was cut off at {question.max_tokens} tokens")
+        if not choices or not choices[0].message.content:
+            raise CallFailed("the reply was empty")
+        return choices[0].message.content
+
+    def _body(self, question: Question, temperature: float, seed: int) -> dict[str, Any]:
+        files = (base64.b64encode(encode_image(image.canonical())) for image in question.images)
+        content: list[dict[str, Any]] = [
+            {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{file.decode()}"}}
+            for file in files
+        ]
+        content.append({"type": "text", "text": question.prompt})
+        return {
+            "model": self.name,
+            "messages": [{"role": "user", "content": content}],
+            "max_completion_tokens": question.max_tokens,
+            "temperature": temperature,
+            "seed": seed,
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "schema": question.schema},
+            },
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+
+    def _post(self, body: dict[str, Any]) -> httpx.Response:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        for pause in (*PAUSES, None):
+            try:
+                response = httpx.post(
+                    self._url, json=body, headers=headers, timeout=httpx.Timeout(600, connect=10)
+                )
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if pause is None:
+                    raise BenchError(
+                        f"Nothing answers at {self._shown}. Start the server, or correct "
+                        f"{SERVER_VARIABLE}. Finished calls are kept."
+                    ) from None
+            except httpx.RequestError as error:
+                if pause is None:
+                    raise CallFailed(f"the connection failed: {type(error).__name__}") from None
+            else:
+                if response.is_success:
+                    return response
+                if pause is None or response.status_code not in _TRANSIENT:
+                    break
+            time.sleep(pause or 0)
+        said = response.text.replace(self._key, "[key]") if self._key else response.text
+        refusal = f"{self._shown} answered {response.status_code}: {quoted(said)}"
+        if response.status_code in (401, 403):
+            raise BenchError(f"{refusal}. Put its key in {KEY_VARIABLE}.")
+        if response.status_code in (404, 405) or response.is_redirect:
+            raise BenchError(
+                f"{refusal}. {SERVER_VARIABLE} should end in /v1, and the server should serve "
+                f"{self.name}; name another with --set language_model=NAME."
+            )
+        raise CallFailed(refusal)
