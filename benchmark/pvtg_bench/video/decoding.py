@@ -36,7 +36,6 @@ class Decoder:
     def frames(self, near: float | None = None) -> Iterator[Frame]:
         """Every frame, or those from the last key frame before the time `near`."""
         zero, tick = origin(self._container), float(self.stream.time_base or 0)
-        usual = 1 / float(self.stream.guessed_rate or 25)
         if near is not None:
             self._container.seek(int((near + zero) / tick), stream=self.stream)
         # AVI stores no presentation times. FFmpeg's guesses come out of order with B-frames.
@@ -56,12 +55,10 @@ class Decoder:
                     time = last.time + 1e-6
             if time > limits.VIDEO_SECONDS:
                 raise BrokenVideo(self._path, f"lasts over {limits.VIDEO_SECONDS:,} s, the limit")
+            display = self._display or self._first_display(decoded)
+            duration = decoded.duration * tick or 1 / display.rate
             last = Frame(
-                index if near is None else None,
-                round(time, 6),
-                decoded.duration * tick if decoded.duration else usual,
-                self._display or self._first_display(decoded),
-                decoded,
+                index if near is None else None, round(time, 6), duration, display, decoded
             )
             yield last
         if last is None and near is None:

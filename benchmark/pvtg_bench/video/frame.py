@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 Pixels = NDArray[np.uint8]
 _per_thread = threading.local()
+_POINT = ("POINT",)
+# These flags give the same bytes on every processor.
+_EXACT = ("BICUBIC", "ACCURATE_RND", "BITEXACT", "FULL_CHR_H_INT")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Display:
     rows: int
     columns: int
     """After any transposition: -1 where they run backwards, else 1."""
+    rate: float
+    """Frames a second, nominally."""
+    stored: tuple[int, int]
+    """The first frame's own width and height."""
 
     @classmethod
     def of(cls, stream: av.VideoStream, first: av.VideoFrame) -> Display:
@@ -35,11 +42,13 @@ class Display:
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
         width = max(1, round(first.width * (stream.sample_aspect_ratio or 1)))
-        if abs(b) > abs(a):
-            return cls(first.height, width, True, -1 if b < 0 else 1, -1 if c < 0 else 1)
-        return cls(width, first.height, False, -1 if d < 0 else 1, -1 if a < 0 else 1)
+        transposed = bool(abs(b) > abs(a))
+        size = (first.height, width) if transposed else (width, first.height)
+        rows, columns = (-1 if value < 0 else 1 for value in ((b, c) if transposed else (d, a)))
+        rate = float(stream.guessed_rate or 25)
+        return cls(*size, transposed, rows, columns, rate, (first.width, first.height))
 
-    def stored_size(self, long_side: int | None) -> tuple[int, int]:
+    def scaled_size(self, long_side: int | None) -> tuple[int, int]:
         """Width and height to scale to, before turning upright. Nothing is enlarged."""
         scale = min(1, long_side / max(self.width, self.height)) if long_side else 1
         width, height = max(1, round(self.width * scale)), max(1, round(self.height * scale))
@@ -63,28 +72,38 @@ class Frame:
     display: Display
     decoded: av.VideoFrame
 
+    @property
+    def end(self) -> float:
+        return round(self.time + self.duration, 6)
+
     def rgb(self, long_side: int | None = None) -> Pixels:
         """Upright uint8 (height, width, 3) with square pixels, no larger than `long_side`."""
-        from av.video.reformatter import Interpolation as Flag
+        size = self.display.scaled_size(long_side)
+        return self.display.upright(converted(self.decoded, size, "rgb24", _EXACT))
 
-        # These flags give the same bytes on every processor.
-        exact = Flag.BICUBIC | Flag.ACCURATE_RND | Flag.BITEXACT | Flag.FULL_CHR_H_INT
-        size = self.display.stored_size(long_side)
-        return self.display.upright(converted(self.decoded, size, "rgb24", exact))
+    def sketch(self, long_side: int, layout: str = "rgb24") -> Pixels:
+        """As `rgb`, but many times faster and aliased: for measuring, not for showing.
+
+        `layout` is rgb24, bgr24 or gray.
+        """
+        size = self.display.scaled_size(long_side)
+        return self.display.upright(converted(self.decoded, size, layout, _POINT))
 
     def image(self, long_side: int | None = None) -> Image.Image:
         return Image.fromarray(self.rgb(long_side))
 
 
 def converted(
-    frame: av.VideoFrame, size: tuple[int, int], layout: str, interpolation: int
+    frame: av.VideoFrame, size: tuple[int, int], layout: str, flags: tuple[str, ...]
 ) -> NDArray[Any]:
-    from av.video.reformatter import VideoReformatter
-
+    """The stored pixels at another size and layout. `flags` are swscale's."""
     # Setting a scaler up costs more than using it, and one must not serve two threads.
-    scalers = vars(_per_thread)
-    if (key := f"{layout} {interpolation}") not in scalers:
-        scalers[key] = VideoReformatter()
-    scaled = scalers[key].reformat(frame, *size, layout, interpolation=interpolation, threads=1)
+    scalers, key = vars(_per_thread).setdefault("scalers", {}), (layout, flags)
+    if key not in scalers:
+        from av.video.reformatter import Interpolation, VideoReformatter
+
+        scalers[key] = VideoReformatter(), sum(Interpolation[flag] for flag in flags)
+    scaler, interpolation = scalers[key]
+    scaled = scaler.reformat(frame, *size, layout, interpolation=interpolation, threads=1)
     pixels: NDArray[Any] = scaled.to_ndarray()
     return pixels

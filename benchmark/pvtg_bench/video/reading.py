@@ -7,7 +7,7 @@ from itertools import islice
 from PIL import Image
 
 from pvtg_bench.files import PathLike
-from pvtg_bench.video.container import opened
+from pvtg_bench.video.container import BrokenVideo, opened
 from pvtg_bench.video.decoding import Decoder
 from pvtg_bench.video.frame import Frame
 
@@ -71,3 +71,9 @@ def seek_frames(path: PathLike, times: Iterable[float], *, threads: int = 0) -> 
             while coming and coming.time <= due:
                 shown, coming = coming, next(frames, None)
             yield shown
+
+
+def check_reaches(path: PathLike, last: Frame, time: float) -> None:
+    """Refuse a video that ends well before `time`: it is not the one that was annotated."""
+    if time > last.end + 1:
+        raise BrokenVideo(path, f"ends at {last.end:.1f} s, but has a shot at {time:.1f} s")
