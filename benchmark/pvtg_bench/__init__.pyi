@@ -28,8 +28,10 @@ from .registry import list_methods as list_methods
 from .results import Result as Result
 from .results import load_result as load_result
 from .runs.running import run as run
+from .submissions.card import Recipe as Recipe
 from .submissions.card import SubmissionCard as SubmissionCard
 from .submissions.reading import Submission as Submission
+from .submissions.reading import answer_files as answer_files
 from .submissions.reading import open_submission as open_submission
 from .submissions.reading import read_card as read_card
 from .submissions.reading import validate as validate

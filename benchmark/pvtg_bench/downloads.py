@@ -1,16 +1,16 @@
 """Fetching one file by its URL."""
 
 import http.client
-import shutil
 import urllib.request
 from pathlib import Path
 
+from pvtg_bench import limits
 from pvtg_bench.errors import BenchError
 from pvtg_bench.files import atomic_path, file_digest
 from pvtg_bench.progress import log
 
 
-def download(url: str, target: Path, sha256: str = "") -> Path:
+def download(url: str, target: Path, sha256: str = "", max_bytes: int = limits.TABLE_BYTES) -> Path:
     """Fetch `url`, unless `target` holds it. The file appears only if its hash starts as given."""
     if target.is_file() and file_digest(target).startswith(sha256):
         return target
@@ -18,7 +18,10 @@ def download(url: str, target: Path, sha256: str = "") -> Path:
     with atomic_path(target) as temporary, temporary.open("wb") as file:
         try:
             with urllib.request.urlopen(url, timeout=60) as response:
-                shutil.copyfileobj(response, file)
+                while block := response.read(1 << 20):
+                    if file.tell() + len(block) > max_bytes:
+                        raise BenchError(f"{url} is larger than the limit of {max_bytes:,} bytes.")
+                    file.write(block)
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)
         except (

@@ -46,6 +46,11 @@ class Picture:
     def __hash__(self) -> int:
         return hash(self.digest)
 
+    def __reduce__(self) -> tuple[type, tuple[str, bytes | Image.Image]]:
+        """A cluster's workers get the content: they cannot see an unpacked zip's files."""
+        source = self.source
+        return Picture, (self.digest, source.read_bytes() if isinstance(source, Path) else source)
+
     def __str__(self) -> str:
         return str(self.source) if isinstance(self.source, Path) else f"image {self.digest[:12]}"
 

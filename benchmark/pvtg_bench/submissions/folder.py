@@ -1,10 +1,10 @@
 """Opening a submission's folder or zip, and keeping every path inside it."""
 
+import errno
 import os
 import stat
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -63,10 +63,11 @@ def _unpack(path: Path, scratch: Path) -> Path:
             members = [member for member in members if "__MACOSX" not in member.filename.split("/")]
             _check_members(path, members, scratch)
             archive.extractall(scratch, members)
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError),
-        *(NotADirectoryError, IsADirectoryError, FileExistsError),
-    ) as error:
+    except BenchError:
+        raise
+    except Exception as error:  # zipfile and its decompressors raise many kinds on damage.
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise
         raise BenchError(f"{path} is not a folder or a readable zip ({error}).") from None
     cards = [member.filename for member in members if _is_card(Path(member.filename).name)]
     if len(cards) != 1:

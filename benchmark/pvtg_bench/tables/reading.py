@@ -163,8 +163,12 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _trimmed(rows: pl.DataFrame) -> pl.DataFrame:
     """Strip spaces round cells, and drop the rows with nothing in them."""
-    text = pl.col(pl.String).str.strip_chars()
-    cells = rows.lazy().with_columns(pl.when(text != "").then(text)).collect()
+    text = pl.col(pl.String)
+    # Most columns need nothing, and looking costs less than copying them.
+    shortened = text.str.strip_chars().str.len_bytes() < text.str.len_bytes().clip(1)
+    untidy = [column.name for column in rows.lazy().select(shortened.any()).collect() if column[0]]
+    stripped = pl.col(untidy).str.replace(r'^ +"(.*)"\s*$', "$1").str.strip_chars()
+    cells = rows.with_columns(stripped.replace("", None)) if untidy else rows
     if all(cells[name].has_nulls() for name in cells.columns[1:]):
         return cells.filter(pl.any_horizontal(pl.exclude("row").is_not_null()))
     return cells

@@ -45,6 +45,7 @@ def declare(protocol: Protocol) -> list[Metric]:
                 column=column,
                 measure=partial(_distance, protocol, image),
                 higher_is_better=False,
+                bounds=(0, np.inf),
             ),
             Metric(
                 key=prefix + "dino_sim",
