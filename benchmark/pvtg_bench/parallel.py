@@ -1,14 +1,16 @@
 """The one parallel map: threads on this machine, or workers on a Ray cluster."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ def parallel_map(
         yield from map(function, items)
         return
     threads = threads or cores()
-    pool = ThreadPoolExecutor(threads)
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_thread, "abandoned", abandoned))
     pending: deque[Future[Output]] = deque()
     try:
         for item in items:
@@ -57,7 +60,14 @@ def parallel_map(
         while pending:
             yield pending.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For a long item to call now and then, so that Ctrl-C need not wait for its end."""
+    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+        raise CancelledError
 
 
 def packed(groups: Iterable[list[Item]], size: int) -> Iterator[list[Item]]:
