@@ -82,10 +82,8 @@ def score_submission(
     )
     metrics: list[Metric] = []
     if submission.scores is not None:
-        ranking = Ranking(submission.scores, labels)
         metrics += metrics_of("retrieval", protocol)
-        values = {metric.key: metric.measure(ranking) for metric in metrics}
-        per_query = per_query.with_columns(**{k: v for k, v in values.items() if v is not None})
+        per_query = per_query.with_columns(**Ranking(submission.scores, labels).measure(metrics))
     if submission.thumbnails is not None:
         from pvtg_bench.generation_scoring import measure_thumbnails
 

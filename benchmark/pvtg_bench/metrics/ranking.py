@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pvtg_bench.datasets.labels import Labels
-from pvtg_bench.datasets.timeline import Integers, count_below, offsets_of, ranges
+from pvtg_bench.datasets.timeline import Integers, offsets_of, ranges
+from pvtg_bench.metric import Metric
 from pvtg_bench.parallel import parallel_map
 
 Floats = NDArray[np.float64]
@@ -18,16 +20,16 @@ _BLOCK = 1 << 17  # Scores sorted in one call; their indices stay in the process
 
 @dataclass(frozen=True)
 class Order:
-    """Each query's scores from best to worst, laid end to end."""
+    """Where each shot stands in its query. The arrays follow the order of the scores."""
 
-    scores: Floats
-    """As they were given."""
     counts: Integers
     offsets: Integers
-    negated: Floats
-    """Negated, so that each query's run ascends."""
+    above: NDArray[np.int32]
+    """How many shots score higher."""
+    through: NDArray[np.int32]
+    """How many score at least as high, the shot itself included."""
     elapsed: Integers
-    """The time of all shots down to each rank."""
+    """The time of those shots."""
 
     @classmethod
     def of(
@@ -35,17 +37,19 @@ class Order:
     ) -> "Order":
         """`lengths` is the length of every shot, and where in it each query's first shot is."""
         offsets = offsets_of(counts)
-        negated = np.empty_like(scores)
+        above, through = np.empty((2, len(scores)), np.int32)
         elapsed = np.empty(len(scores) if lengths else 0, np.int64)
 
         def sort(queries: Integers) -> None:
-            columns = np.arange(counts[queries[0]])
-            first = offsets[queries, None]
-            places = first + columns
-            order = np.argsort(-scores[places], axis=1)
-            negated[places] = -scores[first + order]
+            first, width = offsets[queries], counts[queries[0]]
+            order = np.argsort(-sliding_window_view(scores, width)[first], axis=1)
+            places = first[:, None] + order
+            tie_starts, tie_ends = _tie_bounds(scores[places])
+            above[places], through[places] = tie_starts, tie_ends
             if lengths:
-                elapsed[places] = lengths[0][lengths[1][queries, None] + order].cumsum(axis=1)
+                time = lengths[0][lengths[1][queries, None] + order].cumsum(axis=1)
+                tied = tie_ends.ndim > 1
+                elapsed[places] = np.take_along_axis(time, tie_ends - 1, 1) if tied else time
 
         # Queries of one length form a matrix, and NumPy sorts its rows in one call.
         by_length = np.argsort(counts, kind="stable")
@@ -53,17 +57,28 @@ class Order:
         blocks = [
             block
             for group in groups
-            if len(group)
+            if counts[group].any()
             for block in np.array_split(group, min(len(group), 1 + counts[group].sum() // _BLOCK))
         ]
-        list(parallel_map(sort, blocks, threads=None if len(scores) > 8 * _BLOCK else 0))
-        return cls(scores, counts, offsets, negated, elapsed)
+        list(parallel_map(sort, blocks, threads=_threads(scores), ahead=len(blocks)))
+        return cls(counts, offsets, above, through, elapsed)
 
-    def ahead_of(self, query: Integers, shot: Integers, *, with_ties: bool) -> Integers:
-        """How many shots score above each given one; with ties, how many score at least as much."""
-        first = self.offsets[query]
-        limits = -self.scores[first + shot]
-        return count_below(self.negated, first, self.counts[query], limits, equal=with_ties)
+
+def _threads(scores: Floats) -> int | None:
+    """Threads repay their start only on large inputs."""
+    return None if len(scores) > 8 * _BLOCK else 0
+
+
+def _tie_bounds(descending: Floats) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """For each place of each sorted row, where its tie starts and ends."""
+    places = np.arange(descending.shape[1], dtype=np.int32)
+    differs = descending[:, 1:] != descending[:, :-1]
+    if differs.all():
+        return places, places + 1
+    edges = np.pad(differs, ((0, 0), (1, 1)), constant_values=True)
+    starts = np.maximum.accumulate(np.where(edges[:, :-1], places, 0), axis=1)
+    ends = np.where(edges[:, 1:], places + 1, len(places))
+    return starts, np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
 
 
 @dataclass(frozen=True)
@@ -84,12 +99,13 @@ class Ties:
 
     @classmethod
     def of(cls, order: Order, query: Integers, shot: Integers) -> "Ties":
-        place = order.offsets[query] + order.ahead_of(query, shot, with_ties=False)
-        place, first, hits = np.unique(place, return_index=True, return_counts=True)
         highlights = np.bincount(query, minlength=len(order.counts))
-        query, shot = query[first], shot[first]
-        above = place - order.offsets[query]
-        size = order.ahead_of(query, shot, with_ties=True) - above
+        place = order.offsets[query] + shot
+        tie = order.offsets[query] + order.above[place]
+        _, first, hits = np.unique(tie, return_index=True, return_counts=True)
+        query, place = query[first], place[first]
+        above = order.above[place].astype(np.int64)
+        size = order.through[place] - above
         return cls(
             query, above, size, hits, running_sum(hits, query) - hits, order.counts, highlights
         )
@@ -124,6 +140,14 @@ class Ranking:
     def ties(self) -> Ties:
         return Ties.of(self.order, *self.labels.highlights)
 
+    def measure(self, metrics: Sequence[Metric]) -> dict[str, Floats]:
+        """Each metric's values, for the metrics that have a place on this dataset."""
+        _ = self.ties, self.overlap_standing  # What they share is made before they run at once.
+        columns = parallel_map(
+            lambda m: m.measure(self), metrics, threads=_threads(self.scores), ahead=len(metrics)
+        )
+        return {m.key: c for m, c in zip(metrics, columns, strict=True) if c is not None}
+
     def ties_among_first(self, counts: Integers) -> Ties:
         """The ties as if each video ended after `counts` shots."""
         order = Order.of(self.scores[ranges(self.labels.offsets[:-1], counts)], counts)
@@ -132,12 +156,14 @@ class Ranking:
         return Ties.of(order, query[kept], shot[kept])
 
     @cached_property
-    def overlap_places(self) -> tuple[Integers, Integers]:
-        """For each of `labels.interval_overlaps`: its query, and where its shot's tie ends."""
-        overlaps = self.labels.interval_overlaps
+    def overlap_standing(self) -> tuple[Integers, Integers, Integers]:
+        """For each of `labels.interval_overlaps`: its query, a number that orders all ties by
+        query and then from the best score down, and the time at or above its score."""
+        overlaps, order = self.labels.interval_overlaps, self.order
         query = self.labels.intervals[0][overlaps.interval]
-        through = self.order.ahead_of(query, overlaps.shot, with_ties=True)
-        return query, self.order.offsets[query] + through - 1
+        first = order.offsets[query]
+        place = first + overlaps.shot
+        return query, first + order.above[place], order.elapsed[place]
 
 
 def running_sum(values: Integers, owner: Integers) -> Integers:

@@ -1,10 +1,14 @@
 """Matching a table's rows to a dataset's queries."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from pvtg_bench.datasets.timeline import Integers
 from pvtg_bench.errors import SHOWN_PER_KIND, quoted
+from pvtg_bench.parallel import parallel_map
 from pvtg_bench.tables import Column, Table, spreadsheet_hint
 from pvtg_bench.tables.columns import Row
 
@@ -12,17 +16,32 @@ PAIR = ("user_id", "video_id")
 PAIR_COLUMNS = (Column("user_id"), Column("video_id"))
 
 
-def query_numbers(table: Table, queries: pl.DataFrame, kind: str) -> Integers:
-    """Each row's place in `queries`. A row of no query is reported, and gets -1."""
-    # Rows of one query usually lie together, so only the first of each run is looked up.
-    changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in PAIR)
-    starts = table.rows.select(changes | (pl.int_range(pl.len()) == 0)).to_series().arg_true()
+@dataclass(frozen=True)
+class Runs:
+    """Stretches of rows with one user and video. A query's rows usually lie together."""
+
+    starts: Integers
+    lengths: Integers
+    query: Integers
+    """The run's place among the queries, or -1."""
+
+    def for_each_row(self, values: Integers) -> Integers:
+        return np.repeat(values, self.lengths)
+
+
+def match_queries(table: Table, queries: pl.DataFrame, kind: str) -> Runs:
+    """Find each row's query, and report the rows that have none."""
+    ids, height = table.rows.select(PAIR), table.rows.height
+
+    def changes(column: pl.Series) -> NDArray[np.bool_]:
+        return column.slice(1).ne_missing(column.head(-1)).to_numpy()
+
+    users, videos = parallel_map(changes, ids)
+    starts = np.concatenate([np.zeros(min(1, height), int), np.flatnonzero(users | videos) + 1])
     numbered = queries.select(PAIR).with_row_index("query")
-    runs = table.rows.select(PAIR)[starts].join(
-        numbered, on=PAIR, how="left", maintain_order="left"
-    )
-    found = runs["query"].cast(pl.Int64).fill_null(-1).to_numpy()
-    numbers = np.repeat(found, np.diff(starts.to_numpy(), append=table.rows.height).astype(int))
+    firsts = ids[starts].join(numbered, on=PAIR, how="left", maintain_order="left")
+    found = firsts["query"].cast(pl.Int64).fill_null(-1).to_numpy()
+    runs = Runs(starts, np.diff(starts, append=height), found)
 
     def describe(row: Row) -> str:
         hints = (
@@ -34,8 +53,8 @@ def query_numbers(table: Table, queries: pl.DataFrame, kind: str) -> Integers:
         return f"{named(row)} belongs to no {kind} query of the dataset.{mend}"
 
     if (found < 0).any():
-        table.report(table.rows.filter(numbers < 0).drop_nulls(PAIR), describe)
-    return numbers
+        table.report(table.rows.filter(runs.for_each_row(found) < 0).drop_nulls(PAIR), describe)
+    return runs
 
 
 def report_repeated(table: Table, places: Integers, what: str) -> None:

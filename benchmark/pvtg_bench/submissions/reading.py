@@ -36,7 +36,7 @@ class Submission:
     @property
     def fingerprint(self) -> str:
         """Of the answers, whatever the files' format and row order."""
-        scores = b"" if self.scores is None else (self.scores + 0.0).astype("<f8", copy=False).data
+        scores = b"" if self.scores is None else self.scores.astype("<f8", copy=False).data
         images = [(t.base_shot, t.image and t.image.digest) for t in self.thumbnails or ()]
         return digest(scores, *images)[:16]
 

@@ -10,7 +10,7 @@ from pvtg_bench.errors import SHOWN_PER_KIND, quoted
 from pvtg_bench.submissions.matching import (
     PAIR,
     PAIR_COLUMNS,
-    query_numbers,
+    match_queries,
     report_missing,
     report_repeated,
 )
@@ -26,18 +26,21 @@ def row_limit(labels: Labels) -> int:
 
 def score_vector(table: Table, labels: Labels, split: str = "test") -> NDArray[np.float64]:
     """The scores in the order of `labels`. It is whole only if no fault was reported."""
-    query = query_numbers(table, labels.queries, split)
+    runs = match_queries(table, labels.queries, split)
     shot = table.rows["shot"].fill_null(-1).to_numpy()
-    scores = np.empty(labels.offsets[-1])
-    places = labels.offsets[query] + shot
-    if len(places) == len(scores) and min(query.min(), shot.min()) >= 0:
-        scores[:] = np.nan
-        if (shot < labels.counts[query]).all():
-            scores[places] = table.rows["score"].to_numpy()
-            # As many rows as places, and no place left empty: so none is repeated either.
-            if not np.isnan(scores).any():
-                return scores
-    _report_coverage(table, labels, query, shot)
+    scores = np.full(labels.offsets[-1], np.nan)
+    if (
+        len(shot) == len(scores)
+        and min(runs.query.min(), shot.min()) >= 0
+        and (np.maximum.reduceat(shot, runs.starts) < labels.counts[runs.query]).all()
+    ):
+        places = runs.for_each_row(labels.offsets[runs.query])
+        places += shot
+        scores[places] = table.rows["score"].to_numpy()
+        scores += 0.0  # Turns -0.0 into 0.0, so that equal scores have equal bytes.
+    # With as many rows as places and no place left empty, none is repeated either.
+    if np.isnan(scores.min()):
+        _report_coverage(table, labels, runs.for_each_row(runs.query), shot)
     return scores
 
 

@@ -14,7 +14,7 @@ from pvtg_bench.submissions.folder import inside
 from pvtg_bench.submissions.matching import (
     PAIR,
     PAIR_COLUMNS,
-    query_numbers,
+    match_queries,
     report_missing,
     report_repeated,
 )
@@ -43,7 +43,8 @@ class SubmittedThumbnail:
 def submitted_thumbnails(table: Table, labels: Labels, folder: Path) -> list[SubmittedThumbnail]:
     """The thumbnails in the order of the generation queries, if no fault was reported."""
     wanted = labels.queries.with_columns(shots=labels.counts).filter("generation")
-    query = query_numbers(table, wanted, "generation")
+    runs = match_queries(table, wanted, "generation")
+    query = runs.for_each_row(runs.query)
     report_repeated(table, query, "user and video")
     missing = np.setdiff1d(np.arange(wanted.height), query)
     report_missing(table, wanted.select(PAIR)[missing], len(missing))

@@ -15,6 +15,7 @@ from pvtg_bench.errors import BenchError, Faults
 from pvtg_bench.tables.columns import Column, Table, convert, match_header, plain_name
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
+_NUMBERS = {"number": pl.Float64, "integer": pl.Int64}
 _HEAD_BYTES = 1 << 16
 _HEADER_SEARCH_LINES = 30
 
@@ -112,24 +113,29 @@ def _delimited(path: Path, columns: Sequence[Column], faults: Faults, max_rows: 
     names = {header.index(spelling): name for name, spelling in found.items()}
     # One column more than the header has shows the rows with too many cells.
     names[len(header)] = "overflow"
-    rows = (
-        pl.scan_csv(
+    labels = [names.get(place, f"ignored{place}") for place in range(len(header) + 1)]
+
+    def read(types: dict[str, type[pl.DataType]]) -> pl.DataFrame:
+        scan = pl.scan_csv(
             path,
             glob=False,
             has_header=False,
             skip_lines=line_number,
             separator=separator,
             eol_char="\r" if line.endswith("\r") else "\n",
-            schema={names.get(i, f"ignored{i}"): pl.String for i in range(len(header) + 1)},
+            schema={label: types.get(label, pl.String) for label in labels},
             missing_columns="insert",
             extra_columns="ignore",
             truncate_ragged_lines=True,
             raise_if_empty=False,
             n_rows=max_rows + 1,
         )
-        .select(names.values())
-        .collect()
-    )
+        return scan.select(names.values()).collect().rechunk()
+
+    try:
+        rows = read({c.name: _NUMBERS[c.kind] for c in columns if c.kind in _NUMBERS})
+    except pl.exceptions.ComputeError:
+        rows = read({})  # As text, which is slower, so that each odd cell is mended or named.
     _check_length(path, rows.height, max_rows)
     table = Table(path.name, _trimmed(rows.with_row_index("row", line_number + 1)), faults)
     table.report(

@@ -53,7 +53,7 @@ def faults(path):
             "row 6: user 'u1', video 'b', shot 1 belongs to no test",
         ),
         ("scores.csv", "u1,a,1,", "u1,#NAME?,1,", "A spreadsheet seems to have changed it"),
-        ("scores.csv", "u1,a,1,0.0", "u1,a,1,NaN", "row 6: score is 'NaN'"),
+        ("scores.csv", "u1,a,1,0.0", "u1,a,1,NaN", "row 6: score is 'nan'"),
         ("scores.csv", ",0,", ",3,", "shots seem to count from 1"),
         ("thumbnails.csv", "u3,b,0,\n", "", "no row for user 'u3', video 'b'"),
         ("thumbnails.csv", "u2,a", "u1,a", "row 4: repeats the user and video of row 3"),

@@ -12,13 +12,13 @@ from pvtg_bench.metrics.ranking import Ranking, mean_by, running_sum
 
 
 def _frame_precision(ranking: Ranking) -> Values:
-    query, place = ranking.overlap_places
+    query, tie, elapsed = ranking.overlap_standing
     time = ranking.labels.highlighted_time
     adds = time > 0
-    place, first, group = np.unique(place[adds], return_index=True, return_inverse=True)
+    _, first, group = np.unique(tie[adds], return_index=True, return_inverse=True)
     query = query[adds][first]
     added = np.bincount(group, time[adds]).astype(np.int64)
-    precision = running_sum(added, query) / ranking.order.elapsed[place]
+    precision = running_sum(added, query) / elapsed[adds][first]
     best = pl.DataFrame({"query": query, "precision": precision}).select(
         pl.col("precision").cum_max(reverse=True).over("query")
     )

@@ -12,14 +12,14 @@ from pvtg_bench.metrics.ranking import Ranking, mean_by, running_sum
 
 def _summary_duration(ranking: Ranking) -> Values:
     overlaps, order = ranking.labels.interval_overlaps, ranking.order
-    query, place = ranking.labels.intervals[0], ranking.overlap_places[1]
-    best_first = np.argsort(overlaps.interval * len(order.scores) + place, kind="stable")
+    query, (_, tie, elapsed) = ranking.labels.intervals[0], ranking.overlap_standing
+    best_first = np.argsort(overlaps.interval * order.offsets[-1] + tie, kind="stable")
     interval, time = overlaps.interval, overlaps.time[best_first]
     length = np.bincount(interval, time, len(query))
     half_taken = 2 * running_sum(time, interval) >= length[interval]
     _, first = np.unique(interval[half_taken], return_index=True)
-    summary = order.elapsed[place[best_first][half_taken][first]]
-    video = order.elapsed[order.offsets[query + 1] - 1]
+    summary = elapsed[best_first[half_taken][first]]
+    video = np.maximum.reduceat(order.elapsed, order.offsets[:-1])[query]
     return mean_by(query, (summary - length / 2) / (video - length / 2), len(order.counts))
 
 

@@ -1,0 +1,115 @@
+"""Generation metrics beside a loop of one library call for each image or pair.
+
+python -m perf.thumbnails [open|paper] [VIDEOS] [DEVICE]
+
+Real key frames and labels, 20 users a video, every thumbnail distinct, an empty cache. Both sides
+are whole processes on the same files. `paper` uses random weights for NIMA and AlexNet, so its
+values check only that the two sides agree.
+"""
+
+import dataclasses
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+from PIL import ImageEnhance
+
+import pvtg_bench
+from perf.timing import print_table, real_data, timed_process
+from pvtg_bench.images import load_image
+
+TOLERANCE = 0.003
+
+
+class Tinted:
+    def generate(self, queries):
+        for number, query in enumerate(queries):
+            shot = number % len(query.video)
+            frame = load_image(query.video.keyframes[shot])
+            yield pvtg_bench.Thumbnail(shot, ImageEnhance.Color(frame).enhance(1.1 + number / 100))
+
+
+def some_videos(folder: Path, count: int) -> pvtg_bench.Dataset:
+    """The videos whose number of highlights is nearest the median, so the peer's work is typical."""
+    source = real_data() / "tvsum-keyframes"
+    tables = {
+        name: pl.read_csv(source / f"{name}.csv") for name in ("videos", "shots", "highlights")
+    }
+    sizes = tables["highlights"].group_by("video_id").len()
+    chosen = sizes.sort((pl.col("len") - pl.median("len")).abs(), "video_id").head(count)
+    tables["shots"] = tables["shots"].with_columns(keyframe=f"{source}/" + pl.col("keyframe"))
+    for name, table in tables.items():
+        rows = table.join(chosen, on="video_id", how="semi").drop("cover", strict=False)
+        rows.write_csv(folder / f"{name}.csv")
+    return pvtg_bench.prepare("custom", source=folder, out=folder / "dataset", features=False)
+
+
+def with_random_weights(folder: Path) -> None:
+    """Point this process's `paper` protocol at random NIMA and AlexNet files, made if need be."""
+    from pvtg_bench.files import file_digest
+    from pvtg_bench.protocols import paper
+
+    os.environ["PVTG_BENCH_MODELS"] = str(folder)
+    if not folder.exists():
+        from tests import random_models
+
+        nima = random_models.pyiqa_nima("inception_resnet_v2").net.state_dict()
+        random_models.with_state(paper.PROTOCOL.aesthetics, {"params": nima}, folder)
+        random_models.with_state(paper.PROTOCOL.perceptual, random_models.lpips_alex()[1], folder)
+    for role in ("aesthetics", "perceptual"):
+        model = getattr(paper.PROTOCOL, role)
+        pinned = file_digest(folder / model.weights.repository / model.weights.file)
+        model = dataclasses.replace(
+            model, weights=dataclasses.replace(model.weights, sha256=pinned)
+        )
+        paper.PROTOCOL = dataclasses.replace(paper.PROTOCOL, **{role: model})
+
+
+def one_side(side: str, protocol: str, folder: Path, device: str) -> None:
+    if protocol == "paper":
+        with_random_weights(folder / "models")
+    submission, data = folder / "submission", folder / "dataset"
+    if side == "ours":
+        result = pvtg_bench.evaluate(submission, data, protocol=protocol, device=device)
+        print(json.dumps({key: estimate.value for key, estimate in result.metrics.items()}))
+    else:
+        from perf.thumbnails_peer import evaluate
+
+        print(json.dumps(evaluate(submission, data, protocol, device)))
+
+
+def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        os.environ["PVTG_BENCH_HOME"] = str(folder / "home")
+        dataset = some_videos(folder, int(videos))
+        submission = pvtg_bench.run(Tinted(), dataset, folder / "submission")
+        if protocol == "paper":
+            with_random_weights(folder / "models")
+
+        def time(side: str) -> tuple[float, float, str]:
+            return timed_process(
+                [sys.executable, "-m", "perf.thumbnails", side, protocol, folder, device]
+            )
+
+        runs = {"empty cache": time("ours"), "again": time("ours")}
+        peer = time("peer")
+        ours, theirs = (json.loads(run[2].splitlines()[-1]) for run in (runs["empty cache"], peer))
+        gap = max(abs(ours[key] - value) for key, value in theirs.items())
+        assert ours.keys() == theirs.keys() and gap < TOLERANCE, (ours, theirs)
+        changed = min((submission / "thumbnails").iterdir())
+        load_image(changed).rotate(3).save(changed)
+        runs["one image changed"] = time("ours")
+        print(f"{protocol}: {dataset.views.height} thumbnails, values within {gap:.5f}")
+        rows = [[name, s, peer[0], peer[0] / s, f"{mb:.0f}"] for name, (s, mb, _) in runs.items()]
+        print_table(["work", "ours (s)", "peer (s)", "ratio", "our MB"], rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] in (["ours"], ["peer"]):
+        one_side(sys.argv[1], sys.argv[2], Path(sys.argv[3]), sys.argv[4])
+    else:
+        main(*sys.argv[1:])
