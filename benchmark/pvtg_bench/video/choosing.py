@@ -12,13 +12,14 @@ from pvtg_bench.files import digest
 from pvtg_bench.images import Picture
 from pvtg_bench.models import unit
 from pvtg_bench.models.network import Vectors
+from pvtg_bench.parallel import stop_if_abandoned
 from pvtg_bench.protocol import Protocol
 from pvtg_bench.video.clustering import cluster_centres
 from pvtg_bench.video.faces import find_faces
 from pvtg_bench.video.keyframes import keyframe_jpeg
 from pvtg_bench.video.samples import Sample
 
-VERSION = 1
+VERSION = 3
 """Raise it with any change to the cuts, the samples or the choice."""
 
 # The paper names the six terms and gives no weights. Each term runs from 0 to 1.
@@ -68,6 +69,7 @@ class KeyframeChooser:
     def _best(self, samples: Sequence[Sample], pictures: Sequence[Picture]) -> int:
         encoder = self._protocol.encoder.image_tower
         with _models:
+            stop_if_abandoned()
             rows = encoder(pictures, self._device, store=False)
             centres = cluster_centres(unit(rows))
             candidates = [pictures[i] for i in centres]

@@ -17,6 +17,7 @@ THRESHOLD = 27.0
 MIN_SHOT_FRAMES = 15
 SURELY_NO_CUT = 20.0
 _SKETCH_SIDE = 96
+_ANY_RATE = Fraction(25)  # Timecodes demand one, but only their frame numbers are compared.
 
 
 class CutFinder:
@@ -68,6 +69,3 @@ def detector_input(frame: Frame) -> Pixels:
 def _timecode(frame: Frame) -> FrameTimecode:
     # At a variable rate, PySceneDetect too counts the frames that the nominal rate would give.
     return FrameTimecode(round(frame.time * frame.display.rate), _ANY_RATE)
-
-
-_ANY_RATE = Fraction(25)

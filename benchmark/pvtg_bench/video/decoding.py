@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pvtg_bench import limits
 from pvtg_bench.files import PathLike
+from pvtg_bench.parallel import stop_if_abandoned
 from pvtg_bench.video.container import BrokenVideo, origin
 from pvtg_bench.video.frame import Display, Frame
 
@@ -96,6 +97,7 @@ class Decoder:
 
         started = False
         for packet in chain(self._packets(), [None]):
+            stop_if_abandoned()
             try:
                 frames = self.stream.decode(packet)
             except av.InvalidDataError:

@@ -7,18 +7,20 @@ import cv2
 
 from pvtg_bench.video.frame import Frame, Pixels
 
-MEASURES_PER_SECOND = 6
+MEASURES_PER_SECOND = 5
 MOST_SAMPLES = 8
 GOOD_ENOUGH = 0.7
-"""Of the shot's best clarity. Below it a frame counts as dark, blurred or fading."""
+"""Of the shot's best sharpness. Below it a frame counts as dark, blurred or fading."""
 SAME_PICTURE = 6.0
 """Mean difference in grey levels, below which two frames are one candidate."""
 
 _MOST_HELD = 12
 _MEASURED_SIDE = 320
 _WELL_LIT = 40
-_FADE_PENALTY = 2.0
-_AT_THE_CUT = 0.8
+_FADE = 2.0
+_MOTION = 3.0
+# A shot's first frame is a last resort: another copy of the video may be a frame out.
+_AT_THE_CUT = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,55 +30,67 @@ class Sample:
     contrast: float
     """The standard deviation of grey."""
     sharpness: float
-    """The mean absolute Laplacian of grey."""
-    clarity: float
-    """Sharpness, marked down for darkness and for changing brightness."""
+    """The mean absolute Laplacian of grey, marked down for motion, fading and darkness."""
 
 
 class Pool:
-    """The clearest frame of each stretch of a shot. Stretches double as the shot goes on."""
+    """The sharpest frame of each stretch of a shot. Stretches double as the shot goes on."""
 
     def __init__(self) -> None:
         self._stretch = 0.25
         self._held: dict[int, Sample] = {}
-        self._last: tuple[float, float] | None = None
+        self._latest: list[Frame] = []
+        self._due = self._measured_at = self._brightness = 0.0
 
     def offer(self, frame: Frame) -> None:
-        if self._last and frame.time - self._last[0] < 0.99 / MEASURES_PER_SECOND:
-            return
-        grey = frame.sketch(_MEASURED_SIDE, "gray")
-        brightness, contrast = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
-        sharpness = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1) / grey.size
-        # Another copy of the video may be a frame out, which matters most beside the cut.
-        steadiness = _AT_THE_CUT
-        if self._last:
-            speed = abs(brightness - self._last[1]) / (frame.time - self._last[0])
-            steadiness = 1 / (1 + _FADE_PENALTY * speed / max(brightness, _WELL_LIT))
-        self._last = frame.time, brightness
-        clarity = sharpness * steadiness * min(1, brightness / _WELL_LIT)
-        self._hold(Sample(frame, grey, contrast, sharpness, clarity))
+        """Take the next frame. Only a few a second are measured."""
+        self._latest = [*self._latest[-1:], frame]
+        if frame.time >= self._due:
+            self._measure(*reversed(self._latest))
 
     def absorb(self, later: "Pool") -> None:
+        """Go on with the frames that another pool took."""
         for sample in later._held.values():
             self._hold(sample)
+        self._latest, self._due = later._latest, later._due
+        self._measured_at, self._brightness = later._measured_at, later._brightness
 
     def samples(self, seconds: float) -> list[Sample]:
-        """Clear frames that differ from each other, the clearest first. Longer shots get more."""
-        ranked = sorted(self._held.values(), key=lambda sample: -sample.clarity)
+        """Sharp frames that differ from each other, the sharpest first. Longer shots get more."""
+        if self._latest and self._latest[-1].time > self._measured_at:
+            self._measure(*reversed(self._latest))  # The best of a fade-in is its last frame.
+        ranked = sorted(self._held.values(), key=lambda sample: -sample.sharpness)
         chosen = ranked[:1]
         rest = [
-            sample for sample in ranked[1:] if sample.clarity >= GOOD_ENOUGH * ranked[0].clarity
+            sample for sample in ranked[1:] if sample.sharpness >= GOOD_ENOUGH * ranked[0].sharpness
         ]
         while rest and len(chosen) < min(MOST_SAMPLES, 1 + math.ceil(math.sqrt(2 * seconds))):
-            gaps = [min(_difference(sample, other) for other in chosen) for sample in rest]
+            gaps = [
+                min(_difference(sample.grey, other.grey) for other in chosen) for sample in rest
+            ]
             if max(gaps) < SAME_PICTURE:
                 break
             chosen.append(rest.pop(gaps.index(max(gaps))))
-        return sorted(chosen, key=lambda sample: -sample.clarity)
+        return sorted(chosen, key=lambda sample: -sample.sharpness)
+
+    def _measure(self, frame: Frame, previous: Frame | None = None) -> None:
+        grey = frame.sketch(_MEASURED_SIDE, "gray")
+        brightness, contrast = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
+        detail = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1) / grey.size
+        steadiness = _AT_THE_CUT
+        if previous:
+            before = previous.sketch(_MEASURED_SIDE, "gray")
+            motion = _difference(grey, before) / max(contrast, 1)
+            fading = abs(brightness - self._brightness) / (frame.time - self._measured_at)
+            steadiness = 1 / (1 + _MOTION * motion + _FADE * fading / max(brightness, _WELL_LIT))
+            self._due = frame.time + 0.99 / MEASURES_PER_SECOND
+        self._measured_at, self._brightness = frame.time, brightness
+        sharpness = detail * steadiness * min(1, brightness / _WELL_LIT)
+        self._hold(Sample(frame, grey, contrast, sharpness))
 
     def _hold(self, sample: Sample) -> None:
         stretch = int(sample.frame.time / self._stretch)
-        if stretch not in self._held or sample.clarity > self._held[stretch].clarity:
+        if stretch not in self._held or sample.sharpness > self._held[stretch].sharpness:
             self._held[stretch] = sample
         if len(self._held) > _MOST_HELD:
             held, self._held, self._stretch = self._held, {}, 2 * self._stretch
@@ -84,5 +98,5 @@ class Pool:
                 self._hold(sample)
 
 
-def _difference(one: Sample, other: Sample) -> float:
-    return cv2.norm(one.grey, other.grey, cv2.NORM_L1) / one.grey.size
+def _difference(one: Pixels, other: Pixels) -> float:
+    return cv2.norm(one, other, cv2.NORM_L1) / one.size

@@ -1,0 +1,1 @@
+"""Song et al. (2016), "To Click or Not To Click". docs/clickornot.md lists the steps."""
