@@ -1,0 +1,83 @@
+"""Synthetic shot features with planted tastes. No picture or network is involved.
+
+Each shot shows one topic, and each user picks the shots of one topic. Topics come in random order
+and have equally many fans, so only the history tells what a user will pick. No test user, and no
+test video, is seen in training.
+"""
+
+import numpy as np
+
+import pvtg_bench
+from pvtg_bench.datasets.features import features_folder, write_rows
+from pvtg_bench.models import unit
+from tests.sources import prepare_custom
+
+SHOT_SECONDS = 5
+# As in an image encoder, most of every vector is common to all of them.
+COMMON, TOPIC, VIDEO, NOISE = 1.0, 0.5, 0.25, 0.35
+
+
+def planted_dataset(folder, users=(300, 40, 60), history=5, topics=12, width=96, seed=0):
+    """`users` counts the training, validation and test users."""
+    random = np.random.default_rng(seed)
+    splits = np.repeat(["train", "validation", "test"], users)
+    shot_topics, rows = [], []
+    for user, split in enumerate(splits):
+        taste = user % topics
+        for role in ["history"] * history + ["target"]:
+            others = random.choice(np.delete(np.arange(topics), taste), 5, replace=False)
+            # The user's topic is one of six, and no more frequent than the other five.
+            shown = random.permutation(np.repeat([taste, *others], random.integers(1, 4, 6)))
+            rows += [
+                highlight(f"user-{user}", len(shot_topics), shot, role, split)
+                for shot in np.flatnonzero(shown == taste)
+            ]
+            shot_topics.append(shown)
+    dataset = featureless_dataset(folder, map(len, shot_topics), rows)
+
+    def directions(count):
+        return unit(random.standard_normal((count, width), np.float32))
+
+    common, centres = directions(1), directions(topics)
+    shots = (
+        unit(
+            COMMON * common
+            + TOPIC * centres[t]
+            + VIDEO * directions(1)
+            + NOISE * directions(len(t))
+        )
+        for t in shot_topics
+    )
+    store_features(dataset, shots, directions(len(shot_topics)))
+    return dataset
+
+
+def video_id(number):
+    """Ids that sort as their numbers do, which is the order of the feature store."""
+    return f"video-{number:06}"
+
+
+def highlight(user, video, shot, role, split):
+    return {
+        "user_id": user,
+        "video_id": video_id(video),
+        "start": int(shot) * SHOT_SECONDS,
+        "end": (int(shot) + 1) * SHOT_SECONDS,
+        "role": role,
+        "split": str(split),
+    }
+
+
+def featureless_dataset(folder, shot_counts, highlights, **tables):
+    videos = [
+        {"video_id": video_id(number), "duration": int(count) * SHOT_SECONDS}
+        for number, count in enumerate(shot_counts)
+    ]
+    return prepare_custom(folder, videos=videos, highlights=highlights, **tables)
+
+
+def store_features(dataset, shot_blocks, titles):
+    folder = features_folder(dataset.folder, pvtg_bench.get_protocol(dataset.card.protocol))
+    write_rows(folder / "shots.npy", dataset.shots.height, shot_blocks)
+    write_rows(folder / "titles.npy", len(titles), [titles])
+    write_rows(folder / "covers.npy", len(titles), [np.zeros_like(titles)])
