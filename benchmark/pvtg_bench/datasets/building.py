@@ -9,8 +9,15 @@ import polars as pl
 
 from pvtg_bench import limits
 from pvtg_bench.datasets.source import Annotations, Request
-from pvtg_bench.datasets.timeline import MIN_OVERLAP, Timeline, fixed_segments, microseconds
+from pvtg_bench.datasets.timeline import (
+    LENGTH_TOLERANCE,
+    MIN_OVERLAP,
+    Timeline,
+    fixed_segments,
+    microseconds,
+)
 from pvtg_bench.errors import BenchError
+from pvtg_bench.progress import log
 
 Schema = dict[str, Any]
 PAIR = ("user_id", "video_id")
@@ -45,7 +52,9 @@ class Tables:
 def build_tables(annotations: Annotations, request: Request) -> Tables:
     """Cut the videos and label the views. What is left out is counted in `annotations.dropped`."""
     videos, shots = _cut(conform(annotations.videos, VIDEOS), annotations, request)
-    views = _label(annotations, videos, shots)
+    views = label_views(
+        annotations.views, annotations.intervals, videos, shots, annotations.dropped
+    )
     asked = views.filter(pl.col("role") != "history", split="test")
     if asked.is_empty():
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in annotations.dropped.items())
@@ -77,20 +86,24 @@ def _cut(
     videos: pl.DataFrame, annotations: Annotations, request: Request
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     given = conform(annotations.shots, SHOTS)
-    uncut = videos.filter(pl.col("path").is_null()).join(given, on="video_id", how="anti")
+    is_detected = pl.col("path").is_not_null() & annotations.detects_shots
+    uncut = videos.filter(~is_detected).join(given, on="video_id", how="anti")
     timed = uncut.filter(pl.col("duration") >= 0.001)
-    _count(annotations.dropped, "videos of unknown length", uncut.height - timed.height)
+    count_dropped(annotations.dropped, "videos of unknown length", uncut.height - timed.height)
     if float(timed["duration"].sum()) / annotations.segment_seconds > limits.DATASET_SHOTS:
         raise BenchError(
             f"The videos make more than {limits.DATASET_SHOTS:,} shots, the limit. "
             "Check that durations are in seconds."
         )
+    shots = pl.concat([given, conform(fixed_segments(timed, annotations.segment_seconds), SHOTS)])
+    videos = videos.join(uncut.join(timed, on="video_id", how="anti"), on="video_id", how="anti")
     if videos["path"].is_not_null().any():
         from pvtg_bench.datasets.footage import cut_footage
 
-        videos, given = cut_footage(videos, given, annotations, request)
-    segments = conform(fixed_segments(timed, annotations.segment_seconds), SHOTS)
-    shots = pl.concat([conform(given, SHOTS), segments]).sort("video_id", "shot")
+        stated = videos.select("video_id", stated="duration")
+        videos, shots = cut_footage(videos, shots, annotations, request)
+        _note_other_lengths(videos.join(stated, on="video_id"), annotations)
+    shots = conform(shots, SHOTS).sort("video_id", "shot")
     extents = shots.group_by("video_id").agg(shots=pl.len().cast(pl.Int64), last=pl.max("end"))
     videos = videos.join(extents, on="video_id").with_columns(
         pl.col("duration").fill_null(pl.col("last"))
@@ -98,9 +111,22 @@ def _cut(
     return videos.drop("last").sort("video_id"), shots
 
 
-def _label(annotations: Annotations, videos: pl.DataFrame, shots: pl.DataFrame) -> pl.DataFrame:
+def _note_other_lengths(videos: pl.DataFrame, annotations: Annotations) -> None:
+    differs = (pl.col("duration") - pl.col("stated")).abs() > LENGTH_TOLERANCE
+    if count := videos.filter(differs).height:
+        annotations.notes["videos_not_of_their_stated_length"] = count
+        log.warning("%d videos are not of their stated length: check that they are uncut.", count)
+
+
+def label_views(
+    views: pl.DataFrame,
+    intervals: pl.DataFrame,
+    videos: pl.DataFrame,
+    shots: pl.DataFrame,
+    dropped: Counter[str],
+) -> pl.DataFrame:
     intervals = (
-        conform(annotations.intervals, INTERVALS)
+        conform(intervals, INTERVALS)
         .join(videos.select("video_id", "duration").with_row_index("video"), on="video_id")
         .with_columns(pl.col("start", "end").clip(0, pl.col("duration")))
         .sort(*PAIR, "start", "end")
@@ -112,7 +138,7 @@ def _label(annotations: Annotations, videos: pl.DataFrame, shots: pl.DataFrame) 
     )
     hit = overlaps.time > MIN_OVERLAP
     kept = np.unique(overlaps.interval[hit])
-    _count(annotations.dropped, "intervals that overlap no shot", intervals.height - len(kept))
+    count_dropped(dropped, "intervals that overlap no shot", intervals.height - len(kept))
     times = intervals[kept].group_by(PAIR).agg(starts="start", ends="end")
     highlights = (
         intervals[overlaps.interval[hit]]
@@ -120,12 +146,12 @@ def _label(annotations: Annotations, videos: pl.DataFrame, shots: pl.DataFrame) 
         .group_by(PAIR)
         .agg(highlights=pl.col("shot").unique().sort())
     )
-    views = conform(annotations.views, VIEWS).with_row_index("listed")
+    views = conform(views, VIEWS).with_row_index("listed")
     has_video = pl.col("video_id").is_in(videos["video_id"].implode())
-    views = _keep(views, has_video, "whose video is left out", annotations.dropped)
+    views = _keep(views, has_video, "whose video is left out", dropped)
     views = views.join(times, on=PAIR, how="left").join(highlights, on=PAIR, how="left")
     labelled = pl.col("highlights").is_not_null() | (pl.col("role") == "new")
-    views = _keep(views, labelled, "with no highlight left", annotations.dropped)
+    views = _keep(views, labelled, "with no highlight left", dropped)
     is_query = pl.col("role") != "history"
     return (
         views.sort("user_id", is_query, pl.when(is_query).then("video_id"), "listed")
@@ -136,11 +162,11 @@ def _label(annotations: Annotations, videos: pl.DataFrame, shots: pl.DataFrame) 
 
 def _keep(views: pl.DataFrame, kept: pl.Expr, reason: str, dropped: Counter[str]) -> pl.DataFrame:
     is_history = views.filter(~kept)["role"] == "history"
-    _count(dropped, f"queries {reason}", int((~is_history).sum()))
-    _count(dropped, f"history views {reason}", int(is_history.sum()))
+    count_dropped(dropped, f"queries {reason}", int((~is_history).sum()))
+    count_dropped(dropped, f"history views {reason}", int(is_history.sum()))
     return views.filter(kept)
 
 
-def _count(dropped: Counter[str], reason: str, count: int) -> None:
+def count_dropped(dropped: Counter[str], reason: str, count: int) -> None:
     if count:
         dropped[reason] += count

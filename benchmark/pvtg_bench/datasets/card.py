@@ -8,6 +8,7 @@ import msgspec
 from pvtg_bench.documents import FORMAT
 
 CARD_FILE = "dataset.json"
+ENGAGEMENT_FILE = "engagement.parquet"
 TABLES = ("shots", "videos", "views")
 
 

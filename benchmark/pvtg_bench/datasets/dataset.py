@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from pvtg_bench.datasets.card import CARD_FILE, DatasetCard
+from pvtg_bench.datasets.card import CARD_FILE, ENGAGEMENT_FILE, DatasetCard
 from pvtg_bench.datasets.labels import Labels
 from pvtg_bench.datasets.timeline import Timeline
 from pvtg_bench.documents import read_json
@@ -43,6 +43,13 @@ class Dataset:
         """Every user's history and targets, with their labels."""
         return self._read("views")
 
+    @cached_property
+    def engagement(self) -> pl.DataFrame:
+        """Each view's engagement, second by second, where the labels come from EEG."""
+        if not (self.folder / ENGAGEMENT_FILE).exists():
+            raise BenchError(f"{self.card.label} was not made from EEG. Name one that was.")
+        return self._read(Path(ENGAGEMENT_FILE).stem)
+
     def labels(self, split: str = "test") -> Labels:
         if split not in self._labels:
             places = self.videos.select("video_id", "duration").with_row_index("video")
@@ -63,11 +70,11 @@ class Dataset:
         """The videos, as methods see them: a test target's cover is a label, and is taken out."""
         from pvtg_bench.datasets.library import Library
 
-        videos = self.videos
-        if not with_test_covers:
-            tested = pl.col("video_id").is_in(self.targets("test")["video_id"].implode())
-            videos = videos.with_columns(pl.when(~tested).then("cover").alias("cover"))
-        return Library(self.folder, videos, self.shots, protocol or self.card.protocol, compute)
+        tested = pl.col("video_id").is_in(self.targets("test")["video_id"].implode())
+        hidden = self.videos.with_columns(pl.when(~tested).then("cover").alias("cover"))
+        videos = self.videos if with_test_covers else hidden
+        protocol = protocol or self.card.protocol
+        return Library(self.folder, videos, self.shots, protocol, compute, hidden["cover"])
 
     def queries(
         self, split: str = "test", *, fold: int | None = None, library: Library | None = None

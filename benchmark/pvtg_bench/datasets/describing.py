@@ -1,6 +1,11 @@
 """A dataset's card as text."""
 
+import textwrap
+
+from pvtg_bench.datasets.card import DatasetCard
 from pvtg_bench.datasets.dataset import Dataset
+from pvtg_bench.datasets.finding import SOURCES
+from pvtg_bench.declarations import declared, declared_names
 from pvtg_bench.tabular import escape, render
 
 
@@ -13,8 +18,27 @@ def describe(dataset: Dataset) -> str:
         f"default protocol: {card.protocol}",
         f"tasks: retrieval{' and generation' if card.has_pixels else ' only (no pixels)'}",
     ]
-    counts = [[name.replace("_", " "), f"{value:,}"] for name, value in card.statistics.items()]
-    parts = ["\n".join(map(escape, head)), render(["statistic", "value"], counts)]
+    parts = ["\n".join(map(escape, head)), _statistics(card)]
     if card.dropped:
         parts.append(render(["dropped", "count"], [[k, f"{v:,}"] for k, v in card.dropped.items()]))
+    if card.notes:
+        notes = [[name.replace("_", " "), _short(value)] for name, value in card.notes.items()]
+        parts.append(render(["note", "value"], notes))
     return "\n\n".join(parts)
+
+
+def _statistics(card: DatasetCard) -> str:
+    known = card.name in declared_names(SOURCES)
+    published = declared(SOURCES, card.name, "SOURCE").published if known else {}
+    header = ["statistic", "value", *["PVTG paper, Table 6"] * bool(published)]
+    rows = [
+        [name.replace("_", " "), f"{value:,}", f"{published[name]:,}" if name in published else ""]
+        for name, value in card.statistics.items()
+    ]
+    return render(header, [row[: len(header)] for row in rows])
+
+
+def _short(value: object) -> str:
+    if isinstance(value, dict):
+        value = ", ".join(f"{name}: {entry}" for name, entry in value.items())
+    return textwrap.shorten(str(value), 160, placeholder=" ... (all of it: --json)")

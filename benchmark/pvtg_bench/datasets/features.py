@@ -80,11 +80,17 @@ def _embeddings(library: Library, kind: str, width: int | None) -> Iterator[NDAr
             f"{library.folder.name} has no pixels, and no stored features for the protocol "
             f"{library.protocol.name}. This needs a dataset prepared with videos or key frames."
         )
+    if (library.shots["keyframe"].is_null() & library.shots["keyframe_time"].is_not_null()).any():
+        raise BenchError(
+            f"{library.folder.name} has no stored features for the protocol "
+            f"{library.protocol.name}, and only some of its key frames. Use the release's "
+            "protocol, or restore the rest with `pvtg-bench data frames`."
+        )
     text = pl.concat_str("title", "tags", separator=". ", ignore_nulls=True).replace("", None)
     names = {
         "shots": library.shots["keyframe"],
         "titles": library.videos.select(text).to_series(),
-        "covers": library.videos["cover"],
+        "covers": library.public_covers,
     }[kind]
     chunks = [names.slice(start, _CHUNK) for start in range(0, len(names), _CHUNK)]
     as_input = str if kind == "titles" else library.picture

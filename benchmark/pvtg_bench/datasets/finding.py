@@ -50,6 +50,9 @@ def remember(dataset: Dataset, *, by_name: bool = False) -> None:
     card = dataset.card
     keys = [(card.fingerprint,), (card.fingerprint, card.generation_fingerprint)]
     for key in keys + [(card.name,)] * by_name:
+        known = None if card.has_pixels else _recall(*key)
+        if known and known.card.has_pixels and known.card.fingerprint == card.fingerprint:
+            continue  # The same dataset with its pixels can do all that this one can.
         write_atomic(_note(*key), os.fsencode(dataset.folder), durable=False)
 
 

@@ -21,7 +21,10 @@ class Library:
         shots: pl.DataFrame,
         protocol: str,
         compute: Compute | None = None,
+        public_covers: pl.Series | None = None,
     ) -> None:
+        """Every method reads the stored features, so only `public_covers` get into them."""
+        self.public_covers = videos["cover"] if public_covers is None else public_covers
         self.folder, self.videos, self.shots = folder, videos, shots
         self.protocol, self.compute = get_protocol(protocol), compute or Compute()
         self.offsets = offsets_of(videos["shots"].to_numpy())

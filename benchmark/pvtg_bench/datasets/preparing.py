@@ -36,8 +36,11 @@ def prepare(
 ) -> Dataset:
     """Prepare a dataset. After a kill, the same call goes on from where it stopped."""
     declaration: Source = declared(SOURCES, name, "SOURCE") if isinstance(name, str) else name
-    source_folder, video_folder = _folder(source, "--source"), _folder(videos, "--videos")
-    suffix = f"-{digest(source_folder, video_folder)[:8]}" if source or videos else ""
+    chosen: Any = configured(declaration.settings or object, settings or {}, declaration.name)
+    source_folder = given_folder(source, "--source")
+    video_folder = given_folder(videos, "--videos", create=getattr(chosen, "fetch_videos", False))
+    inputs = (source_folder, video_folder, chosen if settings else None)
+    suffix = f"-{digest(*inputs)[:8]}" if any(inputs) else ""
     folder = Path(out).resolve() if out else home() / "datasets" / f"{declaration.name}{suffix}"
     work = folder.with_name(f".{folder.name}.partial")
     request = Request(
@@ -46,7 +49,7 @@ def prepare(
         protocol=get_protocol(protocol or declaration.protocol).name,
         compute=Compute(device, cluster),
         work=work,
-        settings=configured(declaration.settings or object, settings or {}, declaration.name),
+        settings=chosen,
     )
     with exclusive(folder):
         check_replaceable(folder, CARD_FILE, CONTENTS)
@@ -66,7 +69,9 @@ def prepare(
     return dataset
 
 
-def _folder(path: PathLike | None, option: str) -> Path | None:
+def given_folder(path: PathLike | None, option: str, *, create: bool = False) -> Path | None:
+    if path is not None and create and not Path(path).exists():
+        Path(path).mkdir(parents=True)
     if path is not None and not Path(path).is_dir():
         raise BenchError(f"{option} {path} is not a folder. Name the folder that holds the files.")
     return None if path is None else Path(path).resolve()

@@ -1,7 +1,7 @@
 """What a file in `sources/` declares, and what its reader hands to the builder."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,8 +46,14 @@ class Annotations:
     """
     segment_seconds: float = 5.0
     """For videos with neither shots nor a path."""
+    detects_shots: bool = True
+    """If not, videos with a path are cut into segments too, and their files give the key frames."""
     choose_generation: Callable[[pl.DataFrame], pl.DataFrame] | None = None
     """From the test queries that remain and have pixels, the generation subset. Default: all."""
+    folds: int | None = None
+    """How many there are, empty ones included. Default: up to the highest `fold`."""
+    engagement: pl.DataFrame | None = None
+    """user_id, video_id, engagement: each watched second's, where labels come from EEG."""
     title: str | None = None
     dropped: Counter[str] = field(default_factory=Counter)
     notes: dict[str, Any] = field(default_factory=dict)
@@ -61,7 +67,12 @@ class Source:
     protocol: str
     read: Callable[[Request], Annotations]
     settings: type | None = None
-    """A dataclass of the options that `data prepare --set` takes."""
+    """A dataclass of the options that `data prepare --set` takes.
+
+    Those that cannot change the dataset have `repr=False`: the others choose its default folder.
+    """
+    published: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The statistics that the PVTG paper gives in its Table 6."""
     synthetic: bool = False
     pictures_may_be_published: bool = False
     builds_itself: bool = False

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Integers = NDArray[np.int64]
 MIN_OVERLAP = 1_000
+LENGTH_TOLERANCE = 3.0
+"""Seconds by which a file may differ from a stated length, which is often rounded."""
 
 
 def microseconds(seconds: ArrayLike | pl.Series) -> Integers:

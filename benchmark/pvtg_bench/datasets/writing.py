@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from pvtg_bench.datasets.building import Tables
-from pvtg_bench.datasets.card import CARD_FILE, TABLES, DatasetCard, readme
+from pvtg_bench.datasets.card import CARD_FILE, ENGAGEMENT_FILE, TABLES, DatasetCard, readme
 from pvtg_bench.datasets.fingerprints import generation_fingerprint, split_fingerprint
 from pvtg_bench.datasets.source import Annotations, Source
 from pvtg_bench.documents import write_json
@@ -16,15 +16,24 @@ from pvtg_bench.progress import progress
 from pvtg_bench.tables import write_table
 from pvtg_bench.version import VERSION
 
-CONTENTS = (CARD_FILE, "README.md", "images", "features", *(f"{name}.parquet" for name in TABLES))
+CONTENTS = (
+    CARD_FILE,
+    ENGAGEMENT_FILE,
+    "README.md",
+    "images",
+    "features",
+    *(f"{name}.parquet" for name in TABLES),
+)
 
 
 def write_dataset(
     folder: Path, tables: Tables, source: Source, annotations: Annotations, protocol: str
 ) -> None:
-    tables = _with_own_pictures(folder, tables)
+    tables = with_own_pictures(folder, tables)
     for name in TABLES:
         write_table(folder / f"{name}.parquet", getattr(tables, name))
+    if annotations.engagement is not None:
+        write_table(folder / ENGAGEMENT_FILE, annotations.engagement)
     card = DatasetCard(
         name=source.name,
         title=annotations.title or source.name,
@@ -32,7 +41,7 @@ def write_dataset(
         fingerprint=split_fingerprint(tables.views, tables.shots, "test") or "",
         generation_fingerprint=generation_fingerprint(tables.views, tables.shots),
         training_fingerprint=split_fingerprint(tables.views, tables.shots, "train", "validation"),
-        folds=max(tables.views["fold"].drop_nulls(), default=0) + 1,
+        folds=annotations.folds or max(tables.views["fold"].drop_nulls(), default=0) + 1,
         has_pixels=tables.shots["keyframe"].is_not_null().any(),
         synthetic=source.synthetic,
         pictures_may_be_published=source.pictures_may_be_published,
@@ -51,7 +60,7 @@ def write_card(folder: Path, card: DatasetCard) -> None:
     write_json(folder / CARD_FILE, card)
 
 
-def _with_own_pictures(folder: Path, tables: Tables) -> Tables:
+def with_own_pictures(folder: Path, tables: Tables) -> Tables:
     """Copy each picture in, named by its content, so that the source can move or change."""
 
     def copy(path: str) -> tuple[str, str]:

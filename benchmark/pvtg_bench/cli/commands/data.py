@@ -1,11 +1,23 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import pvtg_bench
 from pvtg_bench.cli import options
 from pvtg_bench.declarations import declared_names
+
+if TYPE_CHECKING:
+    from pvtg_bench.datasets.dataset import Dataset
+
+_out = click.option("--out", type=options.FOLDER, help="Default: a folder under PVTG_BENCH_HOME.")
+_videos = click.option("--videos", type=options.PATH, help="The folder of the video files.")
+_fetch_videos = click.option(
+    "--fetch-videos", is_flag=True, help="PHD²: get the videos that --videos lacks from YouTube."
+)
+_cookies = click.option("--cookies", type=options.PATH, help="A cookies.txt file for YouTube.")
+# Flags that stand for `--set NAME=VALUE`.
+_SETTINGS = ("fetch_videos", "cookies", "ratio", "fold", "keep_recordings")
 
 
 @click.group("data")
@@ -15,10 +27,19 @@ def command() -> None:
 
 @command.command()
 @click.argument("name", type=click.Choice(declared_names("pvtg_bench.datasets.sources")))
-@click.option("--source", type=options.PATH, help="The folder of the source files.")
-@click.option("--videos", type=options.PATH, help="The folder of the video files.")
+@click.option("--source", type=options.PATH, help="The source files. Default: fetch them.")
+@_videos
+@_fetch_videos
+@_cookies
+@click.option(
+    "--ratio",
+    type=click.Choice(["power", "entropy"]),
+    help="eegsvrec: what engagement is a ratio of. Default: power.",
+)
+@click.option("--fold", type=int, help="eegsvrec: one fold alone, 0 to 9. Default: all ten.")
+@click.option("--keep-recordings", is_flag=True, help="eegsvrec: keep the downloads (62 GB).")
 @options.protocol
-@click.option("--out", type=options.FOLDER, help="Default: a folder under PVTG_BENCH_HOME.")
+@_out
 @options.assignments
 @options.settings_file
 @click.option(
@@ -26,13 +47,10 @@ def command() -> None:
 )
 @options.device
 @options.cluster
-def prepare(assignments: tuple[str, ...], settings_file: Path | None, **arguments: Any) -> None:
+def prepare(**arguments: Any) -> None:
     """Turn source files into a prepared dataset."""
-    from pvtg_bench.datasets.describing import describe
-    from pvtg_bench.settings import gather_settings
-
-    dataset = pvtg_bench.prepare(settings=gather_settings(settings_file, assignments), **arguments)
-    click.echo(describe(dataset))
+    settings = _take_settings(arguments)
+    _show(pvtg_bench.prepare(settings=settings, **arguments))
 
 
 @command.command()
@@ -40,8 +58,78 @@ def prepare(assignments: tuple[str, ...], settings_file: Path | None, **argument
 @options.as_json
 def info(data: str, as_json: bool) -> None:
     """Show a dataset's statistics, and what was dropped from it."""
-    from pvtg_bench.datasets.describing import describe
     from pvtg_bench.documents import to_json
 
     dataset = pvtg_bench.load_dataset(data)
-    click.echo(to_json(dataset.card).rstrip() if as_json else describe(dataset))
+    if as_json:
+        click.echo(to_json(dataset.card).rstrip())
+    else:
+        _show(dataset)
+
+
+@command.command()
+@click.argument("data")
+@click.option("--user", required=True, help="A user's id, such as 01.")
+@click.option("--video", required=True, help="The id of a video that they watched.")
+@click.option("--out", type=options.PATH, required=True, help="A .png, .svg or .pdf file.")
+def plot(data: str, user: str, video: str, out: Path) -> None:
+    """Draw one view's EEG engagement, threshold and highlight."""
+    from pvtg_bench.eeg.plotting import plot_view
+
+    click.echo(plot_view(data, user, video, out))
+
+
+@command.command()
+@click.argument("data")
+@click.argument("repository")
+@click.option("--public", is_flag=True, help="Make a new repository public. Default: private.")
+@options.device
+def push(data: str, repository: str, public: bool, device: str | None) -> None:
+    """Share a dataset, without pixels, on the Hugging Face Hub as OWNER/NAME."""
+    from pvtg_bench.datasets.releases.pushing import push_dataset
+
+    commit = push_dataset(data, repository, public=public, device=device)
+    click.echo(f"pvtg-bench data pull {repository} --revision {commit}")
+
+
+@command.command()
+@click.argument("repository")
+@click.option("--revision", help="A commit, tag or branch. Default: main.")
+@_videos
+@_out
+def pull(repository: str, revision: str | None, videos: Path | None, out: Path | None) -> None:
+    """Fetch a dataset that `data push` shared. With --videos, rebuild its key frames too."""
+    from pvtg_bench.datasets.releases.pulling import pull_dataset
+    from pvtg_bench.datasets.releases.restoring import restore_frames
+
+    dataset = pull_dataset(repository, revision=revision, out=out)
+    _show(restore_frames(dataset, videos) if videos else dataset)
+
+
+@command.command()
+@click.argument("data")
+@_videos
+@_fetch_videos
+@_cookies
+@options.assignments
+@options.settings_file
+def frames(**arguments: Any) -> None:
+    """Rebuild a pulled dataset's key frames from your copies of its videos."""
+    from pvtg_bench.datasets.releases.restoring import restore_frames
+
+    settings = _take_settings(arguments)
+    _show(restore_frames(settings=settings, **arguments))
+
+
+def _take_settings(arguments: dict[str, Any]) -> dict[str, Any]:
+    from pvtg_bench.settings import gather_settings
+
+    settings = gather_settings(arguments.pop("settings_file"), arguments.pop("assignments"))
+    flags = {name: arguments.pop(name, None) for name in _SETTINGS}
+    return settings | {k: str(v) for k, v in flags.items() if v is not None and v is not False}
+
+
+def _show(dataset: "Dataset") -> None:
+    from pvtg_bench.datasets.describing import describe
+
+    click.echo(describe(dataset))

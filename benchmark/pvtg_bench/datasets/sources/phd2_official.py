@@ -1,14 +1,41 @@
 """PHD² as its authors split it, on fixed 5-second segments. It needs no video."""
 
+from collections import Counter
+
 import polars as pl
 
-from pvtg_bench.datasets.phd2 import TERMS, annotations_of, read_rows
+from pvtg_bench.datasets.building import count_dropped
+from pvtg_bench.datasets.fetching import Fetching
+from pvtg_bench.datasets.phd2 import TERMS, annotations_of, attach_videos, read_rows
 from pvtg_bench.datasets.source import Annotations, Request, Source
+from pvtg_bench.datasets.splits import split_of
+from pvtg_bench.tables import find_table
 
 
 def read(request: Request) -> Annotations:
-    rows = read_rows(request, "testing.csv").with_columns(split=pl.lit("test"))
-    return annotations_of(rows)
+    checksums: dict[str, str] = {}
+    dropped: Counter[str] = Counter()
+    rows = read_rows(request, "testing", checksums).with_columns(split=pl.lit("test"))
+    if request.source is None or find_table(request.source, "training"):
+        training = read_rows(request, "training", checksums)
+        rows = pl.concat([rows, _training_rows(training, rows, dropped)])
+    annotations = annotations_of(rows, checksums)
+    annotations.dropped, annotations.detects_shots = dropped, False
+    attach_videos(annotations, request)
+    return annotations
+
+
+def _training_rows(rows: pl.DataFrame, test: pl.DataFrame, dropped: Counter[str]) -> pl.DataFrame:
+    """Nothing in training.csv may change the test: not a user's history, nor a video's length."""
+    is_tested = pl.col("user_id").is_in(test["user_id"].implode())
+    repeated = rows.filter(is_tested)["user_id"].n_unique()
+    count_dropped(dropped, "users of training.csv who are test users", repeated)
+    held_out = [user for user in rows["user_id"].unique() if split_of(user) == "validation"]
+    is_held_out = pl.col("user_id").is_in(held_out)
+    return rows.filter(~is_tested).with_columns(
+        pl.when(~pl.col("video_id").is_in(test["video_id"].implode())).then("video_duration"),
+        split=pl.when(is_held_out).then(pl.lit("validation")).otherwise(pl.lit("train")),
+    )
 
 
 SOURCE = Source(
@@ -17,4 +44,5 @@ SOURCE = Source(
     terms=TERMS,
     protocol="paper",
     read=read,
+    settings=Fetching,
 )

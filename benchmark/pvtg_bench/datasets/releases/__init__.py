@@ -1,0 +1,1 @@
+"""Frozen releases: a dataset's shots, labels and features with no pixels. See docs/releases.md."""
