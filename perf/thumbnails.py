@@ -33,7 +33,7 @@ class Tinted:
 
 
 def some_videos(folder: Path, count: int) -> pvtg_bench.Dataset:
-    """The videos whose number of highlights is nearest the median, so the peer's work is typical."""
+    """The videos nearest the median number of highlights, so that the peer's work is typical."""
     source = real_data() / "tvsum-keyframes"
     tables = {
         name: pl.read_csv(source / f"{name}.csv") for name in ("videos", "shots", "highlights")

@@ -1,8 +1,15 @@
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .datasets.dataset import Dataset as Dataset
+from .datasets.finding import find_dataset as find_dataset
 from .datasets.finding import load_dataset as load_dataset
 from .datasets.preparing import prepare as prepare
+from .datasets.releases.pulling import pull_dataset as pull_dataset
+from .datasets.releases.pushing import push_dataset as push_dataset
+from .datasets.releases.restoring import restore_frames as restore_frames
+from .eeg.engagement import eeg_engagement as eeg_engagement
+from .eeg.highlight import eeg_highlight as eeg_highlight
+from .eeg.plotting import plot_view as plot_view
 from .errors import BenchError as BenchError
 from .evaluation import evaluate as evaluate
 from .methods import About as About
@@ -27,6 +34,7 @@ from .registry import is_built_in as is_built_in
 from .registry import list_methods as list_methods
 from .results import Result as Result
 from .results import load_result as load_result
+from .runs.planning import lacking as lacking
 from .runs.running import run as run
 from .submissions.card import Recipe as Recipe
 from .submissions.card import SubmissionCard as SubmissionCard

@@ -132,7 +132,7 @@ def _connect(address: str) -> Any:
         try:
             _check_listening(address)
             ray.init(address, log_to_driver=False, logging_level="ERROR")
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
             raise BenchError(
                 f"No Ray cluster answers at {quoted(address)} ({error}). Start one with "
                 "`ray start --head`, and give its HOST:PORT, or `auto` on one of its nodes."

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 SHOWN_PER_KIND = 5
 
 _MODULES_OF_EXTRA = {
-    "open": "torch torchvision transformers timm lpips safetensors huggingface_hub sklearn "
-    "xgrammar httpx matplotlib",
+    "open": "torch torchvision transformers timm lpips safetensors sklearn xgrammar httpx",
     "paper": "pyiqa open_clip",
-    "video": "av cv2 scenedetect yt_dlp",
-    "eeg": "mne",
+    "video": "av cv2 scenedetect",
+    "youtube": "yt_dlp",
+    "eeg": "mne matplotlib",
     "diffusion": "diffusers peft accelerate",
     "study": "fastapi starlette uvicorn argon2 python_multipart",
     "cluster": "ray",

@@ -16,6 +16,7 @@ from pvtg_bench.tables.writing import table_bytes
 
 RESULT_FILE = "result.json"
 PER_QUERY_FILE = "per_query.parquet"
+_SPARE_FILE = ".per_query.earlier.parquet"
 MAX_PER_QUERY_ROWS = 5_000_000
 
 
@@ -76,24 +77,36 @@ class Result:
         return to_json(_Summary(**{k: v for k, v in vars(self).items() if k != "per_query"}))
 
     def save(self, folder: PathLike) -> None:
-        """Write both files in full before either replaces an earlier one."""
-        values = table_bytes(self.per_query, ".parquet")
+        """Replace the result in a folder. Until result.json changes, the earlier one is whole."""
+        values, path = table_bytes(self.per_query, ".parquet"), Path(folder, PER_QUERY_FILE)
         self.provenance.per_query_sha256 = hashlib.sha256(values).hexdigest()
-        with (
-            exclusive(Path(folder, RESULT_FILE)),
-            atomic_path(Path(folder, RESULT_FILE)) as summary,
-            atomic_path(Path(folder, PER_QUERY_FILE)) as per_query,
-        ):
-            summary.write_text(self.to_json(), encoding="utf-8")
-            per_query.write_bytes(values)
+        with exclusive(path):
+            with atomic_path(Path(folder, RESULT_FILE)) as summary, atomic_path(path) as table:
+                summary.write_text(self.to_json(), encoding="utf-8")
+                table.write_bytes(values)
+                if _values_file(Path(folder)) == path:
+                    path.replace(Path(folder, _SPARE_FILE))
+            Path(folder, _SPARE_FILE).unlink(missing_ok=True)
+
+
+def _values_file(folder: Path) -> Path | None:
+    """The per-query file that result.json describes. After a kill, that may be the spare copy."""
+    try:
+        expected = read_json(folder / RESULT_FILE, _Summary).provenance.per_query_sha256
+    except BenchError:
+        return None
+    paths = (folder / name for name in (PER_QUERY_FILE, _SPARE_FILE))
+    return next((path for path in paths if path.is_file() and file_digest(path) == expected), None)
 
 
 def load_result(folder: PathLike) -> Result:
     """The result that `evaluate` wrote into a folder."""
     summary = read_json(Path(folder, RESULT_FILE), _Summary)
-    path = Path(folder, PER_QUERY_FILE)
-    damaged = BenchError(f"{path} is missing or does not belong to {RESULT_FILE}. Evaluate again.")
-    if not path.is_file() or file_digest(path) != summary.provenance.per_query_sha256:
+    damaged = BenchError(
+        f"{Path(folder, PER_QUERY_FILE)} is missing or does not belong to {RESULT_FILE}. "
+        "Evaluate again."
+    )
+    if (path := _values_file(Path(folder))) is None:
         raise damaged
     expected = dict.fromkeys(("user_id", "video_id"), pl.String)
     expected_numbers = dict.fromkeys(("duration", *summary.metrics), pl.Float64)

@@ -48,7 +48,7 @@ def main(folder):
         list(parallel_map(pvtg_bench.get_protocol, ["open", "x", "open"], cluster=ADDRESS))
 
     dataset = pictured_dataset(folder)
-    for method in ("random", "habit"):
+    for method in ("random", "centre"):
         remote = pvtg_bench.run(method, dataset, folder / method, thumbnails=True, cluster=ADDRESS)
         local = pvtg_bench.run(method, dataset, folder / f"{method}-here", thumbnails=True)
         for name in ("scores.csv", "thumbnails.csv", "submission.yaml"):

@@ -1,4 +1,5 @@
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -27,11 +28,12 @@ def test_two_nodes_give_the_local_results_and_survive_a_killed_worker(tmp_path):
         pytest.skip("needs the right to make network namespaces")
     for weights in (DINO.weights, VGG16, WEIGHTS):
         weights.folder()  # While there is still a network.
+    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     script = 'ip link set lo up && exec "$0" -m tests.bench.on_a_cluster "$1"'
     done = subprocess.run(
         [*ISOLATED, "sh", "-c", script, sys.executable, tmp_path],
         cwd=Path(__file__).parents[2],
-        env=os.environ | {"HF_HUB_OFFLINE": "1", "RAY_USAGE_STATS_ENABLED": "0"},
+        env=os.environ | {"HF_HUB_OFFLINE": "1", "RAY_USAGE_STATS_ENABLED": "0"} | token,
         capture_output=True,
         text=True,
         timeout=420,

@@ -19,6 +19,8 @@ from pvtg_bench.version import VERSION
 
 _OWN = "pvtg_bench.cli.commands"
 _PLUGGED_IN = "pvtg_bench.commands"
+_MENDS = dict.fromkeys([errno.ENOSPC, errno.EDQUOT], " Free some space and run it again.")
+_MENDS |= dict.fromkeys([errno.EACCES, errno.EROFS], " Choose another --out or PVTG_BENCH_HOME.")
 
 
 class _Commands(click.Group):
@@ -46,8 +48,7 @@ class _Commands(click.Group):
             if error.errno == errno.EPIPE:
                 raise
             message = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
-            mend = " Free some space and run it again." * (error.errno == errno.ENOSPC)
-            raise click.ClickException(message + mend) from None
+            raise click.ClickException(message + _MENDS.get(error.errno or 0, "")) from None
 
 
 @functools.cache
