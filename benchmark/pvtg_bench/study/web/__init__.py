@@ -1,0 +1,1 @@
+"""The pages that participants see. The rules are in `study.participant`."""
