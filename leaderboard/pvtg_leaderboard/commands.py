@@ -1,6 +1,23 @@
 """The commands `leaderboard` and `verify`. They parse and print; the library does the work."""
 
+from pathlib import Path
+from typing import Any
+
 import click
+
+import pvtg_bench
+from pvtg_bench.cli import options
+from pvtg_bench.errors import BenchError, Faults, explaining_missing_extras
+from pvtg_bench.tabular import STYLES, escape
+
+_entries_argument = click.argument("entries", type=options.FOLDER, default="submissions")
+_entries_option = click.option(
+    "--entries",
+    type=options.FOLDER,
+    default="submissions",
+    show_default=True,
+    help="The folder of entries.",
+)
 
 
 @click.group("leaderboard")
@@ -8,7 +25,146 @@ def leaderboard() -> None:
     """Build, fill and publish the leaderboard."""
 
 
+@leaderboard.command("build")
+@_entries_argument
+@click.option("--out", type=options.FOLDER, required=True, help="The site's folder.")
+@click.option("--data", metavar="DATA", multiple=True, help="A dataset to draw galleries from.")
+@click.option("--runs", type=options.FOLDER, help="The runs of `seed`, for their edited images.")
+def build(out: Path, **arguments: Any) -> None:
+    """Make the static site from a folder of entries (default: submissions)."""
+    from pvtg_leaderboard import site
+
+    boards = [section.board for section in site.build(out=out, **arguments) if section.board]
+    count = len({row.entry for board in boards for row in board.rows})
+    click.echo(f"Wrote {out / 'index.html'}. Measured boards: {len(boards)}; entries: {count}.")
+
+
+@leaderboard.command("table")
+@_entries_argument
+@click.option("--format", "style", type=click.Choice(STYLES), default="text")
+def table(entries: Path, style: str) -> None:
+    """Print each measured board."""
+    from pvtg_leaderboard.collection import load_collection
+    from pvtg_leaderboard.exports import export
+    from pvtg_leaderboard.sections import sections_of
+
+    sections = sections_of(load_collection(entries))
+    tables = [export(section.board, style) for section in sections if section.board]
+    click.echo("\n".join(tables) or "No entry is measured yet.\n", nl=False)
+
+
+@leaderboard.command("add")
+@click.argument("submission", type=options.PATH)
+@_entries_option
+@options.optional_data
+@options.protocol
+@click.option("--upload", metavar="OWNER/NAME", help="Put the answers in this public Hub dataset.")
+@click.option("--results-only", is_flag=True, help="Leave the answers out.")
+@click.option("--overwrite", is_flag=True, help="Replace an entry of the same name.")
+@options.device
+def add(**arguments: Any) -> None:
+    """Turn a submission into an entry, ready for a pull request."""
+    from pvtg_leaderboard import adding
+
+    click.echo(f"Wrote {arguments['entries'] / adding.add(**arguments).id}.")
+
+
+@leaderboard.command("seed")
+@click.option("--data", metavar="DATA", multiple=True, required=True, help="Repeat it for several.")
+@click.option("--runs", type=options.FOLDER, required=True, help="Where the full runs are kept.")
+@_entries_option
+@click.option("--method", "only", multiple=True, help="Run only these. Default: all.")
+@click.option("--without", metavar="METHOD", multiple=True, help="Leave these out.")
+@click.option("--ablate", metavar="METHOD", multiple=True, help="Also run its ablations.")
+@click.option("--rerun/--no-rerun", default=True, help="Verify by a second run, or by rescoring.")
+@options.protocol
+@options.device
+def seed(
+    data: tuple[str, ...],
+    only: tuple[str, ...],
+    without: tuple[str, ...],
+    ablate: tuple[str, ...],
+    **arguments: Any,
+) -> None:
+    """Run, add and verify every built-in method that the data and the machine allow.
+
+    The same command goes on from where it stopped.
+    """
+    from pvtg_leaderboard.seeding import Seeder
+
+    datasets, failures = [pvtg_bench.load_dataset(name) for name in data], 0
+    for outcome in Seeder(**arguments).seed(datasets, only, without, ablate):
+        reason = f": {outcome.reason}" if outcome.reason else ""
+        click.echo(f"{escape(outcome.dataset)}, {outcome.experiment}: {outcome.status}{reason}")
+        failures += outcome.status == "failed"
+    if failures:
+        raise BenchError(f"{failures} failed. Run this again to retry, or name them in --without.")
+
+
+@leaderboard.command("publish")
+@click.argument("site", type=options.FOLDER)
+@click.option("--space", metavar="OWNER/NAME", required=True, help="It is made if need be.")
+@click.option("--private", is_flag=True, help="Make a new Space private.")
+def publish(**arguments: Any) -> None:
+    """Upload a built site to a static Hugging Face Space."""
+    from pvtg_leaderboard import publishing
+
+    commit = publishing.publish(**arguments)
+    click.echo(f"Published to the Space {arguments['space']} as commit {commit}.")
+
+
 @click.command("verify")
-def verify() -> None:
-    """Check entries' numbers by rescoring their files or rerunning their method."""
-    raise click.ClickException("verify is not written yet.")
+@click.argument("entries", type=options.PATH, nargs=-1, required=True)
+@options.optional_data
+@click.option("--rerun", is_flag=True, help="Run the method even if the entry holds its answers.")
+@click.option("--checkpoint", type=options.FOLDER, help="The checkpoint that the entry used.")
+@click.option("--allow", metavar="SETTING", multiple=True, help="Trust the entry's text for this.")
+@click.option("--tolerance", type=click.FloatRange(0, 1), help="Default: 0.001.")
+@click.option("--ledger", type=options.PATH, help="Default: the ledger.json beside the entry.")
+@click.option("--record/--no-record", default=True, help="Write the status to the ledger.")
+@options.device
+def verify(
+    entries: tuple[Path, ...],
+    data: str | None,
+    rerun: bool,
+    checkpoint: Path | None,
+    allow: tuple[str, ...],
+    tolerance: float | None,
+    ledger: Path | None,
+    record: bool,
+    device: str | None,
+) -> None:
+    """Check entries by rescoring their answers or rerunning their method.
+
+    Name entries, evaluated submissions, or a folder of entries.
+    """
+    from pvtg_leaderboard import verifying
+    from pvtg_leaderboard.collection import entries_and_ledgers
+    from pvtg_leaderboard.entries import load_entry
+    from pvtg_leaderboard.ledger import record as write
+
+    verifier = verifying.Verifier(
+        pvtg_bench.load_dataset(data) if data else None,
+        allow,
+        checkpoint,
+        verifying.TOLERANCE if tolerance is None else tolerance,
+        device,
+    )
+    faults = Faults("The verification")
+    for path, own_ledger in entries_and_ledgers(entries):
+        try:
+            with explaining_missing_extras():
+                entry = load_entry(path)
+                found = verifier.verify(entry, always_rerun=rerun)
+        except BenchError as error:
+            faults.add(f"{path}: {error}".replace(f"{path}: {path}", str(path), 1))
+            continue
+        where = (ledger or own_ledger) if record else None
+        if where:
+            write(where, entry.hash, found)
+        click.echo(
+            f"{escape(str(path))}: {found.status}, with a change of {found.difference:.2g} "
+            f"(tolerance {found.tolerance:g}). "
+            + (f"Recorded in {where}." if where else "Not recorded in any ledger.")
+        )
+    faults.raise_any()
