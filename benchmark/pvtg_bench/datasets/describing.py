@@ -18,6 +18,8 @@ def describe(dataset: Dataset) -> str:
         f"default protocol: {card.protocol}",
         f"tasks: retrieval{' and generation' if card.has_pixels else ' only (no pixels)'}",
     ]
+    if card.folds > 1:
+        head.append(f"folds: {card.folds}; each query is tested in one, and trains others")
     parts = ["\n".join(map(escape, head)), _statistics(card)]
     if card.dropped:
         parts.append(render(["dropped", "count"], [[k, f"{v:,}"] for k, v in card.dropped.items()]))

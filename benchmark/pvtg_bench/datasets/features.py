@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -94,10 +95,15 @@ def _embeddings(library: Library, kind: str, width: int | None) -> Iterator[NDAr
     }[kind]
     chunks = [names.slice(start, _CHUNK) for start in range(0, len(names), _CHUNK)]
     as_input = str if kind == "titles" else library.picture
-    inputs = ([as_input(name) for name in chunk.drop_nulls()] for chunk in chunks)
+    inputs: Iterator[list[Any]] = (
+        [as_input(name) for name in chunk.drop_nulls()] for chunk in chunks
+    )
     embed = partial(_embed, library.protocol.name, library.compute.device)
+    if width is None:
+        # The first chunk may hold no picture, so one goes ahead to show the width.
+        inputs = chain([[as_input(names.drop_nulls()[0])]], inputs)
     results = parallel_map(embed, inputs, threads=0, cluster=library.compute.cluster)
-    width = width or embed([library.picture(names.drop_nulls()[0])]).shape[1]
+    width = width or next(results).shape[1]
     for chunk, rows in zip(
         chunks, progress(results, f"Features of {kind}", len(chunks)), strict=True
     ):

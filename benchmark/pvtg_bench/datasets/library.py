@@ -57,6 +57,3 @@ class Library:
     @cached_property
     def features(self) -> Features:
         return open_features(self)
-
-    def store_features(self) -> Features:
-        return self.features

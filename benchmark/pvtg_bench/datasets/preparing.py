@@ -1,7 +1,8 @@
 """`data prepare`: source files in, a prepared dataset out."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pvtg_bench.datasets.building import build_tables
 from pvtg_bench.datasets.card import CARD_FILE
 from pvtg_bench.datasets.dataset import Dataset
+from pvtg_bench.datasets.features import open_features
 from pvtg_bench.datasets.finding import SOURCES, remember
 from pvtg_bench.datasets.source import Request, Source
 from pvtg_bench.datasets.writing import CONTENTS, write_dataset
@@ -51,7 +53,7 @@ def prepare(
         work=work,
         settings=chosen,
     )
-    with exclusive(folder):
+    with exclusive(folder), _removed_if_empty(work):
         check_replaceable(folder, CARD_FILE, CONTENTS)
         annotations = declaration.read(request)
         tables = build_tables(annotations, request)
@@ -63,10 +65,20 @@ def prepare(
     remember(dataset, by_name=True)
     if features and dataset.card.has_pixels and not declaration.builds_itself:
         if find_spec("torch"):
-            dataset.library(compute=request.compute).store_features()
+            open_features(dataset.library(compute=request.compute))
         else:
             log.info("torch is not installed, so features wait until a method needs them.")
     return dataset
+
+
+@contextmanager
+def _removed_if_empty(work: Path) -> Iterator[None]:
+    """After an error, scratch space stays only if it holds work to resume from."""
+    try:
+        yield
+    finally:
+        if not any(path.is_file() for path in work.rglob("*")):
+            shutil.rmtree(work, ignore_errors=True)
 
 
 def given_folder(path: PathLike | None, option: str, *, create: bool = False) -> Path | None:

@@ -14,7 +14,7 @@ from pvtg_bench.tables import Column, read_table, spreadsheet_hint
 TO_POWER: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "power": lambda value: value,
     "log_power": lambda value: value.exp(),
-    "entropy": lambda value: (2 * value).exp() / (2 * np.pi * np.e),
+    "entropy": lambda value: (value * 2).exp() / (2 * np.pi * np.e),
 }
 COLUMNS = (
     Column("video_id"),

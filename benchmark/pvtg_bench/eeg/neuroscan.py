@@ -50,11 +50,14 @@ class Neuroscan:
         self._baselines = channels["baseline"].astype(np.float64)
         gains = channels["sensitivity"].astype(np.float64) * channels["calibration"]
         self._gains = gains / _STEPS_PER_MICROVOLT
-        # The event table follows the samples. Its position wraps round past 4 GiB.
-        event_table += max(0, size - event_table) >> 32 << 32
-        stated = event_table - self._start
-        self._bytes = min(stated if stated > 0 else size, size - self._start)
-        widths = [width for width in (2, 4) if 0 < stated == samples * count * width]
+        # The event table follows the samples. Past 2 GiB, its position overflows.
+        stated, held = event_table - self._start, size - self._start
+        widths = [w for w in (2, 4) if samples and (stated - samples * count * w) % 2**32 == 0]
+        if widths:
+            stated = samples * count * widths[0]
+        elif stated <= 0 or size >= 2**31:
+            stated = held
+        self._bytes = min(stated, held)
         self._use(widths[0] if widths else 4)
         if not widths and self._is_implausible():
             self._use(2)

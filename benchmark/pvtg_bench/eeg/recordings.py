@@ -30,7 +30,8 @@ class _ThroughMne:
     def __init__(self, path: Path) -> None:
         import mne
 
-        self._raw = mne.io.read_raw(path, preload=False, verbose="error")
+        read = mne.io.read_raw_ant if path.suffix.lower() == ".cnt" else mne.io.read_raw
+        self._raw = read(path, preload=False, verbose="error")
         self._eeg = mne.pick_types(self._raw.info, eeg=True, exclude="bads")
         self.sfreq, self.samples = float(self._raw.info["sfreq"]), int(self._raw.n_times)
         self.channels: list[str] = [self._raw.ch_names[number] for number in self._eeg]
@@ -90,4 +91,7 @@ def _blaming(path: Path) -> Iterator[None]:
     except Exception as error:  # MNE's readers raise many kinds on damaged files.
         if isinstance(error, OSError) and error.errno and not isinstance(error, FileNotFoundError):
             raise
-        raise DamagedRecording(path, " ".join(str(error).split())[:160]) from None
+        reason = " ".join(str(error).split())
+        if "pip install" in reason:  # MNE's word for a format whose own library is absent.
+            raise BenchError(f"{path}: {reason}") from None
+        raise DamagedRecording(path, reason[:160]) from None

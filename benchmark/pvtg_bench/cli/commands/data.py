@@ -74,9 +74,7 @@ def info(data: str, as_json: bool) -> None:
 @click.option("--out", type=options.PATH, required=True, help="A .png, .svg or .pdf file.")
 def plot(data: str, user: str, video: str, out: Path) -> None:
     """Draw one view's EEG engagement, threshold and highlight."""
-    from pvtg_bench.eeg.plotting import plot_view
-
-    click.echo(plot_view(data, user, video, out))
+    click.echo(pvtg_bench.plot_view(data, user, video, out))
 
 
 @command.command()
@@ -86,9 +84,7 @@ def plot(data: str, user: str, video: str, out: Path) -> None:
 @options.device
 def push(data: str, repository: str, public: bool, device: str | None) -> None:
     """Share a dataset, without pixels, on the Hugging Face Hub as OWNER/NAME."""
-    from pvtg_bench.datasets.releases.pushing import push_dataset
-
-    commit = push_dataset(data, repository, public=public, device=device)
+    commit = pvtg_bench.push_dataset(data, repository, public=public, device=device)
     click.echo(f"pvtg-bench data pull {repository} --revision {commit}")
 
 
@@ -99,11 +95,8 @@ def push(data: str, repository: str, public: bool, device: str | None) -> None:
 @_out
 def pull(repository: str, revision: str | None, videos: Path | None, out: Path | None) -> None:
     """Fetch a dataset that `data push` shared. With --videos, rebuild its key frames too."""
-    from pvtg_bench.datasets.releases.pulling import pull_dataset
-    from pvtg_bench.datasets.releases.restoring import restore_frames
-
-    dataset = pull_dataset(repository, revision=revision, out=out)
-    _show(restore_frames(dataset, videos) if videos else dataset)
+    dataset = pvtg_bench.pull_dataset(repository, revision=revision, out=out)
+    _show(pvtg_bench.restore_frames(dataset, videos) if videos else dataset)
 
 
 @command.command()
@@ -115,10 +108,8 @@ def pull(repository: str, revision: str | None, videos: Path | None, out: Path |
 @options.settings_file
 def frames(**arguments: Any) -> None:
     """Rebuild a pulled dataset's key frames from your copies of its videos."""
-    from pvtg_bench.datasets.releases.restoring import restore_frames
-
     settings = _take_settings(arguments)
-    _show(restore_frames(settings=settings, **arguments))
+    _show(pvtg_bench.restore_frames(settings=settings, **arguments))
 
 
 def _take_settings(arguments: dict[str, Any]) -> dict[str, Any]:

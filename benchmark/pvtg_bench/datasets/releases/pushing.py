@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pvtg_bench.datasets.card import CARD_FILE, ENGAGEMENT_FILE
 from pvtg_bench.datasets.dataset import Dataset
+from pvtg_bench.datasets.features import open_features
 from pvtg_bench.datasets.finding import DatasetLike, load_dataset
 from pvtg_bench.datasets.releases.contents import stored_features, write_frozen
 from pvtg_bench.errors import BenchError, explaining_missing_extras
@@ -28,7 +29,7 @@ def push_dataset(
     if _is_eegsvrec(dataset):
         raise BenchError(_FORBIDDEN)
     if dataset.card.has_pixels:
-        dataset.library(compute=Compute(device)).store_features()
+        open_features(dataset.library(compute=Compute(device)))
     files = {name: dataset.folder / name for name in stored_features(dataset.folder)}
     with tempfile.TemporaryDirectory() as scratch:
         write_frozen(dataset, Path(scratch))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from pvtg_bench.datasets.fetching import Fetching
-from pvtg_bench.datasets.phd2 import TERMS, annotations_of, attach_videos, read_rows
+from pvtg_bench.datasets.phd2 import TERMS, Reader, attach_videos
 from pvtg_bench.datasets.source import Annotations, Request, Source
 from pvtg_bench.datasets.splits import split_of
 from pvtg_bench.errors import BenchError
@@ -15,11 +15,11 @@ def read(request: Request) -> Annotations:
             "phd2's shots are detected in its videos. Add --fetch-videos, or name your copies "
             "with --videos. The dataset phd2-official needs no video."
         )
-    checksums: dict[str, str] = {}
-    rows = read_rows(request, "training", checksums)
+    reader = Reader(request.source)
+    rows = reader.rows("training")
     splits = {user: split_of(user) for user in rows["user_id"].unique()}
     split = pl.col("user_id").replace_strict(splits, return_dtype=pl.String)
-    annotations = annotations_of(rows.with_columns(split=split), checksums)
+    annotations = reader.annotations(rows.with_columns(split=split))
     attach_videos(annotations, request)
     return annotations
 

@@ -6,21 +6,20 @@ import polars as pl
 
 from pvtg_bench.datasets.building import count_dropped
 from pvtg_bench.datasets.fetching import Fetching
-from pvtg_bench.datasets.phd2 import TERMS, annotations_of, attach_videos, read_rows
+from pvtg_bench.datasets.phd2 import TERMS, Reader, attach_videos
 from pvtg_bench.datasets.source import Annotations, Request, Source
 from pvtg_bench.datasets.splits import split_of
 from pvtg_bench.tables import find_table
 
 
 def read(request: Request) -> Annotations:
-    checksums: dict[str, str] = {}
-    dropped: Counter[str] = Counter()
-    rows = read_rows(request, "testing", checksums).with_columns(split=pl.lit("test"))
+    reader = Reader(request.source)
+    rows = reader.rows("testing").with_columns(split=pl.lit("test"))
     if request.source is None or find_table(request.source, "training"):
-        training = read_rows(request, "training", checksums)
-        rows = pl.concat([rows, _training_rows(training, rows, dropped)])
-    annotations = annotations_of(rows, checksums)
-    annotations.dropped, annotations.detects_shots = dropped, False
+        training = reader.rows("training")
+        rows = pl.concat([rows, _training_rows(training, rows, reader.dropped)])
+    annotations = reader.annotations(rows)
+    annotations.detects_shots = False
     attach_videos(annotations, request)
     return annotations
 
