@@ -13,7 +13,8 @@ from pvtg_bench.tables import Column, Table, spreadsheet_hint
 from pvtg_bench.tables.columns import Row
 
 PAIR = ("user_id", "video_id")
-PAIR_COLUMNS = (Column("user_id"), Column("video_id"))
+# Verbatim, because `match_queries` normalizes only the few ids that it looks up.
+PAIR_COLUMNS = tuple(Column(name, "verbatim") for name in PAIR)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def match_queries(table: Table, queries: pl.DataFrame, kind: str) -> Runs:
     users, videos = parallel_map(changes, ids)
     starts = np.concatenate([np.zeros(min(1, height), int), np.flatnonzero(users | videos) + 1])
     numbered = queries.select(PAIR).with_row_index("query")
-    firsts = ids[starts].join(numbered, on=PAIR, how="left", maintain_order="left")
+    firsts = ids[starts].select(pl.all().str.normalize("NFC"))
+    firsts = firsts.join(numbered, on=PAIR, how="left", maintain_order="left")
     found = firsts["query"].cast(pl.Int64).fill_null(-1).to_numpy()
     runs = Runs(starts, np.diff(starts, append=height), found)
 

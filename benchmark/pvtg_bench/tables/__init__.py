@@ -1,7 +1,7 @@
 """The one reader for tables that people write: CSV, Parquet, JSON Lines or a data frame."""
 
 from pvtg_bench.tables.columns import Column, Table
-from pvtg_bench.tables.identifiers import spreadsheet_hint
+from pvtg_bench.tables.identifiers import report_destroyed_ids, spreadsheet_hint
 from pvtg_bench.tables.reading import find_table, read_table, table_from_frame
 from pvtg_bench.tables.writing import spreadsheet_csv, write_table
 
@@ -10,6 +10,7 @@ __all__ = [
     "Table",
     "find_table",
     "read_table",
+    "report_destroyed_ids",
     "spreadsheet_csv",
     "spreadsheet_hint",
     "table_from_frame",

@@ -20,7 +20,8 @@ class Column:
     """`required` columns must exist and be filled in. An absent optional one reads as empty."""
 
     name: str
-    kind: Literal["text", "number", "integer", "path"] = "text"
+    kind: Literal["text", "number", "integer", "path", "verbatim"] = "text"
+    """Text gets one spelling of each accented letter (NFC); paths and verbatim text do not."""
     required: bool = True
     may_be_empty: bool = False
     """For a required column: its cells need not be filled in."""
@@ -113,6 +114,8 @@ def _words(raw: Table, cells: pl.Series, column: Column) -> pl.Series:
     words = cells.cast(pl.String)
     if column.kind == "path":
         return words.str.replace_all("\\", "/", literal=True).replace("", None)
+    if column.kind == "text":
+        words = words.str.normalize("NFC")
     if column.choices:
         words = words.str.to_lowercase()
         raw.report(

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 
+import polars as pl
+
 from pvtg_bench.errors import quoted
+from pvtg_bench.tables.columns import Table
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DESTROYED = r"#[A-Z/0]+[?!]|Err:\d+|-?\d([.,]\d+)?E[+-]\d+"
 _MANGLED = re.compile(
-    rf"#[A-Z/0]+[?!]|Err:\d+|[=']-.*|-?\d([.,]\d+)?E[+-]\d+"
-    rf"|\d+-{_MONTH}(-\d+)?|{_MONTH}-\d+|\d+/\d+/\d+",
+    rf"{_DESTROYED}|[=']-.*|\d+-{_MONTH}(-\d+)?|{_MONTH}-\d+|\d+/\d+/\d+",
     re.IGNORECASE,
 )
 _MEND = "Read and save the id columns as text."
@@ -22,11 +25,17 @@ def spreadsheet_hint(unknown: str | None, known: Iterable[str]) -> str:
         for candidate in known:
             if candidate != unknown and _as_number(candidate) == number:
                 return f" A spreadsheet may have changed {quoted(candidate)} to this. {_MEND}"
-    return f" A spreadsheet seems to have changed it. {_MEND}" if is_mangled(unknown) else ""
+    return (
+        f" A spreadsheet seems to have changed it. {_MEND}" if _MANGLED.fullmatch(unknown) else ""
+    )
 
 
-def is_mangled(identifier: str) -> bool:
-    return _MANGLED.fullmatch(identifier) is not None
+def report_destroyed_ids(table: Table, column: str) -> None:
+    """Report `#NAME?` and `1.23E+17` where no list of ids would: they merge distinct ids."""
+    table.report(
+        pl.col(column).str.contains(f"^({_DESTROYED})$"),
+        lambda row: f"{column} is {quoted(row[column])}: a spreadsheet has changed it. {_MEND}",
+    )
 
 
 def _as_number(text: str) -> float | None:

@@ -48,6 +48,7 @@ def test_users_split_eight_one_one(tmp_path, users, expected):
         ({"videos": VIDEOS + "c,1e12\n"}, "row 4: duration is"),
         ({"videos": "video_id,duration,cover\na,5,no.jpg\n"}, r"row 2: .*no\.jpg is missing"),
         ({"highlights": HEADER + "u,c,0,1\n"}, "row 2: the video 'c' is not in videos.csv"),
+        ({"highlights": HEADER + "1.23E+17,a,0,1\n"}, "row 2: .*a spreadsheet has changed it"),
         ({"highlights": HEADER + "u,a,8,2\n"}, "row 2: ends at 2, before its start"),
         ({"highlights": HEADER + "u,a,80,90\n"}, "No test query is left"),
         (

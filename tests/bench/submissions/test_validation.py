@@ -132,7 +132,7 @@ def test_a_zip_may_not_write_outside_itself(valid, tmp_path):
 
 
 def test_ids_that_look_alike_stay_apart_and_mangled_ones_are_explained(tmp_path):
-    ids = ["007", "7", "NA", "1e3", "-abc"]
+    ids = ["007", "7", "NA", "1e3", "-abc", "Zoë"]
     dataset = prepare_custom(
         tmp_path,
         videos=[{"video_id": name, "duration": 10} for name in ids],
@@ -141,6 +141,7 @@ def test_ids_that_look_alike_stay_apart_and_mangled_ones_are_explained(tmp_path)
         ],
     )
     folder = pvtg_bench.run("earliest", dataset, tmp_path / "s")
+    edit(folder / "scores.csv", "ë", "e\u0308")
     assert sorted(pvtg_bench.evaluate(folder).per_query["user_id"]) == sorted(ids)
     edit(folder / "scores.csv", "1e3", "1000")
     assert "may have changed '1e3' to this" in faults(folder)

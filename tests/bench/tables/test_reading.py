@@ -39,6 +39,7 @@ FORMS = {
     "title": 'Scores, "final\nsep=,\n\n' + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n").replace("score,", "score"),
     "float shot": CLEAN.replace(",3,", ",3.0,"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "typographic minus": CLEAN.replace("-3", "\u22123"),
 }
 

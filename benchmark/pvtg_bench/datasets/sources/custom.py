@@ -12,7 +12,14 @@ from pvtg_bench.datasets.source import Annotations, Request, Source
 from pvtg_bench.datasets.splits import split_exactly
 from pvtg_bench.errors import BenchError, Faults, quoted
 from pvtg_bench.image_checks import check_images
-from pvtg_bench.tables import Column, Table, find_table, read_table, spreadsheet_hint
+from pvtg_bench.tables import (
+    Column,
+    Table,
+    find_table,
+    read_table,
+    report_destroyed_ids,
+    spreadsheet_hint,
+)
 
 _IDS = (Column("user_id"), Column("video_id"))
 _TIMES = (Column("start", "number"), Column("end", "number"))
@@ -56,6 +63,8 @@ def read(request: Request) -> Annotations:
     _check_videos(videos, shots)
     for table in (highlights, shots, queries):
         _check_known(table, videos)
+    for table, ids in ((videos, "video_id"), (highlights, "user_id"), (queries, "user_id")):
+        report_destroyed_ids(table, ids)
     _check_highlights(highlights, queries)
     _check_shots(shots, videos)
     check_images(videos, "cover")
