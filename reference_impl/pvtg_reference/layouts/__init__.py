@@ -1,0 +1,1 @@
+"""Layout methods: a background frame, inset frames and a title."""

@@ -1,0 +1,1 @@
+"""The multi-modal thumbnail selector: frames, title, description and sound choose one frame."""
