@@ -1,5 +1,6 @@
 """Model calls over a batch: each distinct call is made once, and stored as soon as it ends."""
 
+import struct
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ class Keyed(Protocol):
 
 
 Call = TypeVar("Call", bound=Keyed)
+_SECONDS = struct.Struct("<d")
 
 
 class CallFailed(Exception):
@@ -26,11 +28,10 @@ class CallFailed(Exception):
 
 @dataclass
 class Meter:
-    """The calls that reached a model, as opposed to the cache."""
-
     calls: int = 0
+    """Those that reached the model, as opposed to the cache."""
     seconds: dict[str, float] = field(default_factory=dict)
-    """By the call's key."""
+    """By key: what each call took when it was made, in this run or an earlier one."""
 
 
 def each_once(
@@ -49,10 +50,9 @@ def each_once(
             result = make(call)
         except CallFailed as error:
             return Failure(str(error))
-        finally:
-            meter.seconds[call.key] = time.perf_counter() - start
-        cache.put(call.key, result)
-        return result
+        entry = _SECONDS.pack(time.perf_counter() - start) + result
+        cache.put(call.key, entry)
+        return entry
 
     distinct = {call.key: call for call in calls}
     results: dict[str, bytes | Failure] = {
@@ -63,4 +63,10 @@ def each_once(
     for call, result in zip(missing, made, strict=True):
         meter.calls += 1
         results[call.key] = result
+    for key, entry in results.items():
+        if isinstance(entry, bytes):
+            meter.seconds[key], results[key] = (
+                _SECONDS.unpack_from(entry)[0],
+                entry[_SECONDS.size :],
+            )
     return [results[call.key] for call in calls]

@@ -84,6 +84,12 @@ def _wrapped(pieces: list[str], font: ImageFont.FreeTypeFont, width: float) -> l
     return [line.strip() for line in lines]
 
 
+def font_for(text: str) -> Path | None:
+    """The font that `captioned` would use, if it would draw anything."""
+    drawable = _drawable(text)
+    return drawable[1] if drawable else None
+
+
 @cache
 def _drawable(text: str) -> tuple[str, Path] | None:
     """The text that can be drawn, and its font. Symbols may be left out; letters may not."""

@@ -13,6 +13,7 @@ from pvtg_bench.images import Picture
 from pvtg_bench.models import Weights, from_pretrained, load_once, torch_device
 from pvtg_reference.generation.calls import CallFailed
 from pvtg_reference.generation.language.model import LanguageModel, Question
+from pvtg_reference.generation.memory import make_room
 
 if TYPE_CHECKING:
     import torch
@@ -39,13 +40,16 @@ class LocalModel(LanguageModel):
     def identity(self) -> str:
         return f"{self._weights.identity} {_precision(torch_device(self._device))} {_VERSION}"
 
+    def decoder(self) -> _Decoder:
+        """The loaded network. Never keep it, or `release_models` could not free it."""
+        load = _SmolVlm if self._weights == SMOLVLM else _Decoder
+        return load_once(load, self._weights, self._device)
+
     def reply(self, question: Question, temperature: float, seed: int) -> str:
         import torch
 
-        # Never kept on `self`, or `release_models` could not free it.
-        load = _SmolVlm if self._weights == SMOLVLM else _Decoder
         try:
-            return load_once(load, self._weights, self._device).reply(question, temperature, seed)
+            return self.decoder().reply(question, temperature, seed)
         except torch.OutOfMemoryError:
             raise CallFailed("the GPU ran out of memory") from None
 
@@ -67,7 +71,7 @@ class _Decoder:
         import xgrammar
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        folder = weights.folder()
+        make_room(folder := weights.folder(), device)
         # AutoModelForCausalLM would give Qwen3.5 without its vision tower.
         model = from_pretrained(AutoModelForImageTextToText, folder, dtype=_precision(device))
         self.model = model.to(device)
@@ -132,7 +136,7 @@ class _SmolVlm(_Decoder):
         super().__init__(weights, device)
         tiles = self.processor.image_processor
         tiles.do_image_splitting, tiles.size = False, tiles.max_image_size
-        self.features = lru_cache(maxsize=2048)(self._features)
+        self.features = lru_cache(maxsize=512)(self._features)
         blank = self.processor(text="<image>", images=[Image.new("RGB", (8, 8))])
         self.placeholder = self.processor.tokenizer.decode(blank["input_ids"][0])
 
@@ -154,7 +158,7 @@ class _SmolVlm(_Decoder):
 
 
 def _bare_pattern(schema: dict[str, Any]) -> str | None:
-    """A choice or a patterned string is decoded without JSON's quotes, which derail small models."""
+    """A choice or a patterned string is decoded without quotes, which derail small models."""
     if choices := schema.get("enum"):
         return "|".join(map(re.escape, choices)) if isinstance(choices[0], str) else None
     return str(schema.get("pattern", "")).removeprefix("^").removesuffix("$") or None

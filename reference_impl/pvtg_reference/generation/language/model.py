@@ -66,7 +66,7 @@ class LanguageModel(ABC):
         """For each question, a value of its `answer` type, or a `Failure`."""
         if not questions:
             return []
-        cache = Cache("answers", self.identity, CANONICAL_VERSION)
+        cache = Cache("replies", self.identity, CANONICAL_VERSION)
         replies = each_once(self._valid_reply, questions, cache, self.meter, label, self.threads)
         return [
             reply if isinstance(reply, Failure) else msgspec.json.decode(reply, type=asked.answer)
@@ -85,5 +85,5 @@ class LanguageModel(ABC):
 
 
 def as_data(text: str, limit: int = 300) -> str:
-    """Someone's text as a quoted literal that can neither close its quotes nor spell a chat token."""
+    """Someone's text as a literal that can neither close its quotes nor spell a chat token."""
     return json.dumps(text[:limit], ensure_ascii=False).replace("<", "\\u003c")

@@ -1,0 +1,84 @@
+"""The paper's Algorithm 1, for one user and one video. `phases` runs a batch of them together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pvtg_bench.images import Picture
+from pvtg_reference.generation.directors.director import Director, Verdict
+from pvtg_reference.generation.editors.editor import Cleaning, Lettering
+from pvtg_reference.generation.phases import together
+from pvtg_reference.generation.plan import Level, Plan
+from pvtg_reference.generation.studio import Studio
+
+
+@dataclass(frozen=True)
+class Brief:
+    frames: Sequence[Picture]
+    """Stage 1's best, best first."""
+    title: str
+    tags: str
+    level: Level
+    """From lines 12 and 13, which are computed for all users beforehand: see `intensity`."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    retries: int
+    accepted_grade: int
+    variants: int
+    caption: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    brief: Brief
+    cleaned: list[bool]
+    plan: Plan
+    verdicts: list[Verdict]
+    kept: int
+    image: Picture
+    captioned: Picture | None
+    seconds: list[float]
+    """Of each distinct model call."""
+
+
+async def thumbnail(brief: Brief, rules: Rules, studio: Studio, director: Director) -> Outcome:
+    # Lines 4 to 7: frame preprocessing.
+    frames = await together(_cleaned(frame, rules, studio, director) for frame in brief.frames)
+
+    # Lines 9, 10 and 14: the plan, and what the user's intensity keeps of it.
+    plan = await director.plan(frames, brief.title, brief.tags)
+    edit = plan.filtered(brief.level, len(frames))
+    base, support = frames[0], [frames[rank - 1] for rank in edit.support]
+
+    # Lines 16 to 26: verify and retry. Only the noise changes between attempts.
+    images, verdicts = [], []
+    for attempt in range(1 + rules.retries):
+        images.append(await studio.edit(edit, base, *support, attempt=attempt))
+        verdicts.append(await director.judge(base, images[-1], edit))
+        if verdicts[-1].grade >= rules.accepted_grade:
+            break
+    best = max(range(len(images)), key=lambda attempt: verdicts[attempt].grade)
+
+    # Lines 28 and 29: the caption, on a copy, because metrics must not see it.
+    captioned = await _captioned(images[best], plan.caption, rules, studio, director)
+    cleaned = [frame != raw for frame, raw in zip(frames, brief.frames, strict=True)]
+    seconds = list(studio.seconds.values())
+    return Outcome(brief, cleaned, plan, verdicts, best, images[best], captioned, seconds)
+
+
+async def _cleaned(frame: Picture, rules: Rules, studio: Studio, director: Director) -> Picture:
+    # Redrawing a frame that has no text on it could only damage it.
+    if not await director.has_overlay(frame):
+        return frame
+    return await director.cleanest(frame, await studio.variants(Cleaning(), frame, rules.variants))
+
+
+async def _captioned(
+    image: Picture, caption: str, rules: Rules, studio: Studio, director: Director
+) -> Picture | None:
+    if not (rules.caption and studio.editor.can_letter(caption)):
+        return None
+    count = 1 if studio.editor.letters_reliably else rules.variants
+    variants = await studio.variants(Lettering(caption), image, count)
+    return variants[0] if count == 1 else await director.best_lettered(variants, caption)

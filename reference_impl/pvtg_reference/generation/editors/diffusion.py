@@ -1,0 +1,172 @@
+"""Diffusion editors in diffusers: the paper's Qwen-Image-Edit-2511, and two faster ones."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from PIL import Image
+
+from pvtg_bench import BenchError
+from pvtg_bench.files import digest
+from pvtg_bench.models import Weights, load_once, torch_device
+from pvtg_reference.generation.calls import CallFailed
+from pvtg_reference.generation.editors.editor import Cleaning, Editor, Job, Lettering, Task, opened
+from pvtg_reference.generation.language import as_data
+from pvtg_reference.generation.memory import make_room
+
+if TYPE_CHECKING:
+    import torch
+
+# A pipeline's parts are in subfolders. The top level may hold a second copy, for other programs.
+QWEN_EDIT, KLEIN = (
+    Weights(name, file="transformer/*.safetensors", patterns=("model_index.json", "*/*"))
+    for name in ("Qwen/Qwen-Image-Edit-2511", "black-forest-labs/FLUX.2-klein-4B")
+)
+LIGHTNING = Weights(
+    "lightx2v/Qwen-Image-Edit-2511-Lightning",
+    file="Qwen-Image-Edit-2511-Lightning-4steps-V1.0-bf16.safetensors",
+    patterns=(),
+)
+AREA = 1024 * 1024
+
+CLEAN = (
+    "Remove all subtitles, captions, logos and watermarks that are laid over Picture 1, and "
+    "restore what they cover. Change nothing else."
+)
+EDIT = "Turn Picture 1 into a video thumbnail. Keep its subject's identity, and add no text. {}"
+LETTER = (
+    "Write the caption {} on Picture 1, spelled exactly so, in large bold letters, where it "
+    "covers no face. Change nothing else."
+)
+
+
+class DiffusionEditor(Editor):
+    weights: ClassVar[tuple[Weights, ...]]
+    options: ClassVar[dict[str, Any]]
+
+    @staticmethod
+    def build(dtype: torch.dtype) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def identity(self) -> str:
+        files = [weights.identity for weights in self.weights]
+        precision = _precision(torch_device(self.device))
+        return digest(files, self.options, AREA, precision, CLEAN, EDIT, LETTER)
+
+    def check_device(self) -> None:
+        if self.device is None and torch_device(None).type != "cuda":
+            raise BenchError(
+                f"{self.name} needs a large GPU, and there is none here. Use the method "
+                "`pvtg-small`, which runs on a CPU, or insist with --device."
+            )
+
+    def render(self, job: Job) -> Image.Image:
+        import torch
+
+        images = [opened(picture) for picture in job.images]
+        sized = [image.resize(_size(image), Image.Resampling.LANCZOS) for image in images]
+        # Left to itself, Qwen's pipeline takes the shape of the last image, a supporting frame.
+        width, height = sized[0].size
+        pipeline = load_once(self._load, self.weights[0], self.device)
+        try:
+            edited: Image.Image = pipeline(
+                image=sized,
+                prompt=_prompt(job.task),
+                width=width,
+                height=height,
+                generator=torch.Generator().manual_seed(job.seed),
+                **self.options,
+            ).images[0]
+        except (torch.OutOfMemoryError, ValueError) as error:
+            raise CallFailed(f"{self.name}: {str(error)[:160]}") from None
+        # Rounding the sides stretched the frame a little.
+        shape = width, max(1, round(width * images[0].height / images[0].width))
+        return edited.resize(shape, Image.Resampling.LANCZOS)
+
+    @classmethod
+    def _load(cls, weights: Weights, device: torch.device) -> Any:
+        fits = make_room(weights.folder(), device)
+        pipeline = cls.build(_precision(device))
+        pipeline.set_progress_bar_config(disable=True)
+        if fits:
+            return pipeline.to(device)
+        pipeline.enable_model_cpu_offload(device=device)
+        return pipeline
+
+
+class QwenEditor(DiffusionEditor):
+    name = QWEN_EDIT.repository
+    weights: ClassVar[tuple[Weights, ...]] = (QWEN_EDIT,)
+    # Without a negative prompt, even a blank one, the pipeline drops guidance.
+    options = {"num_inference_steps": 40, "true_cfg_scale": 4.0, "negative_prompt": " "}
+
+    @staticmethod
+    def build(dtype: torch.dtype) -> Any:
+        from diffusers import QwenImageEditPlusPipeline
+
+        pipeline = QwenImageEditPlusPipeline.from_pretrained(QWEN_EDIT.folder(), dtype=dtype)
+        pipeline.text_encoder.register_forward_pre_hook(_mark_image_tokens, with_kwargs=True)
+        return pipeline
+
+
+class LightningEditor(DiffusionEditor):
+    name = f"{QWEN_EDIT.repository} with {LIGHTNING.repository}"
+    weights = (QWEN_EDIT, LIGHTNING)
+    options = {"num_inference_steps": 4, "true_cfg_scale": 1.0}
+
+    @staticmethod
+    def build(dtype: torch.dtype) -> Any:
+        from diffusers import FlowMatchEulerDiscreteScheduler
+
+        pipeline = QwenEditor.build(dtype)
+        pipeline.load_lora_weights(str(LIGHTNING.folder()), weight_name=LIGHTNING.file)
+        # The schedule that it was distilled on: a shift of 3 at every image size.
+        pipeline.scheduler = FlowMatchEulerDiscreteScheduler(
+            use_dynamic_shifting=True,
+            base_shift=math.log(3),
+            max_shift=math.log(3),
+            max_image_seq_len=8192,
+        )
+        return pipeline
+
+
+class KleinEditor(DiffusionEditor):
+    name = KLEIN.repository
+    weights = (KLEIN,)
+    options = {"num_inference_steps": 4, "guidance_scale": 1.0}
+
+    @staticmethod
+    def build(dtype: torch.dtype) -> Any:
+        from diffusers import Flux2KleinPipeline
+
+        return Flux2KleinPipeline.from_pretrained(KLEIN.folder(), dtype=dtype)
+
+
+def _mark_image_tokens(encoder: Any, args: Any, kwargs: dict[str, Any]) -> None:
+    """diffusers leaves this field out, and the encoder then takes images for a line of text."""
+    if kwargs.get("mm_token_type_ids") is None:
+        kwargs["mm_token_type_ids"] = (kwargs["input_ids"] == encoder.config.image_token_id).int()
+
+
+def _prompt(task: Task) -> str:
+    if isinstance(task, Cleaning):
+        return CLEAN
+    if isinstance(task, Lettering):
+        return LETTER.format(as_data(task.caption))
+    return EDIT.format(task.instruction)
+
+
+def _size(image: Image.Image) -> tuple[int, int]:
+    """The size at which Qwen's pipeline encodes an image, so that input and output line up."""
+    scale = math.sqrt(AREA / (image.width * image.height))
+    width, height = (32 * max(2, round(side * scale / 32)) for side in image.size)
+    return width, height
+
+
+def _precision(device: torch.device) -> torch.dtype:
+    import torch
+
+    return torch.float32 if device.type == "cpu" else torch.bfloat16

@@ -1,0 +1,83 @@
+"""What every editor offers: three kinds of job, each done once and cached."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from PIL import Image
+
+from pvtg_bench import Failure
+from pvtg_bench.cache import Cache
+from pvtg_bench.files import digest, stable_seed
+from pvtg_bench.images import CANONICAL_VERSION, Picture, encode_image, load_image
+from pvtg_reference.generation.calls import Meter, each_once
+from pvtg_reference.generation.plan import Edit
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """Remove overlaid text and watermarks."""
+
+
+@dataclass(frozen=True)
+class Lettering:
+    caption: str
+
+
+Task = Cleaning | Edit | Lettering
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    images: tuple[Picture, ...]
+    """The one to change comes first."""
+    attempt: int = 0
+    run_seed: int = 0
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.task, *(i.digest for i in self.images), self.attempt, self.run_seed)
+
+    @property
+    def seed(self) -> int:
+        """Of the inputs alone. A seed that knew the user would make users differ by noise."""
+        return stable_seed(self.key)
+
+
+def opened(picture: Picture) -> Image.Image:
+    """A picture at its own size."""
+    source = picture.source
+    return source if isinstance(source, Image.Image) else load_image(source)
+
+
+class Editor(ABC):
+    name: str
+    letters_reliably = False
+    """Whether one try at a caption is enough."""
+
+    def __init__(self, device: str | None = None) -> None:
+        self.device, self.meter = device, Meter()
+
+    @property
+    @abstractmethod
+    def identity(self) -> str:
+        """All that images depend on, besides the job."""
+
+    @abstractmethod
+    def render(self, job: Job) -> Image.Image:
+        """One uncached image, in the shape of the job's first."""
+
+    def check_device(self) -> None:  # noqa: B027
+        """Refuse, before anything is downloaded, a device that would be of no use."""
+
+    def can_letter(self, caption: str) -> bool:
+        return bool(caption.strip())
+
+    def ask(self, jobs: Sequence[Job]) -> list[Picture | Failure]:
+        cache = Cache("edits", self.identity, CANONICAL_VERSION)
+        files = each_once(
+            lambda job: encode_image(self.render(job), ".png"), jobs, cache, self.meter, "Editing"
+        )
+        return [file if isinstance(file, Failure) else Picture.of(file) for file in files]

@@ -1,0 +1,143 @@
+"""Stage 2 as a benchmark method: queries in, thumbnails and their traces out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from pvtg_bench import BenchError, Failure, Method, Query, Thumbnail, get_protocol
+from pvtg_bench.files import digest
+from pvtg_bench.images import Picture
+from pvtg_bench.models import Encoder
+from pvtg_reference.generation import algorithm
+from pvtg_reference.generation.algorithm import Brief, Outcome, Rules
+from pvtg_reference.generation.directors.director import Director
+from pvtg_reference.generation.editors.editor import Editor, opened
+from pvtg_reference.generation.intensity import Vectors, find_prototypes, style_axes
+from pvtg_reference.generation.language import LanguageModel
+from pvtg_reference.generation.phases import in_phases
+from pvtg_reference.generation.plan import LEVELS, MOST_FRAMES, Level
+from pvtg_reference.generation.studio import Studio
+
+
+@dataclass
+class StageTwo(Method):
+    top_k: Annotated[int, Meta(ge=1, le=MOST_FRAMES)] = 3
+    levels: Annotated[int, Meta(ge=1, le=len(LEVELS))] = 4
+    """How many intensities, from the lowest up, the predictor chooses among."""
+    level: Literal["predicted", Level] = "predicted"
+    retries: Annotated[int, Meta(ge=0, le=9)] = 1
+    accepted_grade: Annotated[int, Meta(ge=0, le=4)] = 3
+    variants: Annotated[int, Meta(ge=1, le=3)] = 2
+    """Tries at cleaning a frame, and at lettering a caption."""
+    caption: bool = True
+    prototypes: Path | None = None
+
+    name: ClassVar[str]
+    editor_class: ClassVar[type[Editor]]
+    director_class: ClassVar[type[Director]]
+    style_protocol: ClassVar[str]
+    """The protocol whose encoder measures style, whichever protocol scores the run."""
+    batch: ClassVar[int]
+    """Queries that go through the phases together. All their images are in memory at once."""
+
+    def choose_language(self) -> LanguageModel:
+        raise NotImplementedError
+
+    @cached_property
+    def language(self) -> LanguageModel:
+        return self.choose_language()
+
+    @cached_property
+    def editor(self) -> Editor:
+        self.context.notes["editor"] = self.editor_class.name
+        return self.editor_class(self.context.device)
+
+    @property
+    def encoder(self) -> Encoder:
+        return get_protocol(self.style_protocol).encoder
+
+    def generate(self, queries: Sequence[Query]) -> Iterator[Thumbnail | Failure]:
+        self.editor.check_device()
+        levels = self._intensities(queries)
+        for start in range(0, len(queries), self.batch):
+            some = queries[start : start + self.batch]
+            briefs = list(map(self._brief, some, levels[start : start + self.batch]))
+            made = iter(self.make([brief for brief in briefs if isinstance(brief, Brief)]))
+            for query, brief in zip(some, briefs, strict=True):
+                outcome = next(made) if isinstance(brief, Brief) else brief
+                yield outcome if isinstance(outcome, Failure) else self._submitted(query, outcome)
+
+    def make(self, briefs: Sequence[Brief]) -> list[Outcome | Failure]:
+        """Algorithm 1 for each brief, phase by phase."""
+        rules = Rules(self.retries, self.accepted_grade, self.variants, self.caption)
+        studios = (Studio(self.language, self.editor, self.context.seed) for _ in briefs)
+        return in_phases(
+            algorithm.thumbnail(brief, rules, studio, self.director_class(studio))
+            for brief, studio in zip(briefs, studios, strict=True)
+        )
+
+    def _intensities(self, queries: Sequence[Query]) -> list[Level | Failure]:
+        """Lines 12 and 13, for every user before a large model takes the encoder's memory."""
+        if self.level != "predicted":
+            return [self.level] * len(queries)
+        if self.levels == 1 or not any(query.history for query in queries):
+            return [LEVELS[0]] * len(queries)
+        prototypes = find_prototypes(self.name, self.prototypes, self.editor.name, self.encoder)
+        stamp = digest(prototypes.centroids)[:8]
+        self.context.notes["style_prototypes"] = f"{stamp}, from {prototypes.training_data}"
+        axes = style_axes(self.encoder, self.context.device)
+
+        def predicted(query: Query) -> Level | Failure:
+            if not query.history:
+                return LEVELS[0]
+            try:
+                profile = axes @ self._clicked(query).mean(axis=0)
+            except BenchError as error:
+                return Failure(str(error))
+            return prototypes.nearest(profile, LEVELS[: self.levels])
+
+        return list(map(predicted, queries))
+
+    def _clicked(self, query: Query) -> Vectors:
+        if self.context.protocol.encoder == self.encoder:
+            return np.array(query.clicked_features)
+        return self.encoder.images(query.clicked_thumbnails, self.context.device)
+
+    def _brief(self, query: Query, level: Level | Failure) -> Brief | Failure:
+        if isinstance(level, Failure):
+            return level
+        shots, video = query.top_shots(self.top_k), query.video
+        try:
+            files = video.keyframes
+            frames = [Picture.of(files[shot]) for shot in shots]
+            for frame in frames:
+                frame.canonical()  # A damaged file fails its own query here, and no other later.
+        except BenchError as error:
+            return Failure(str(error))
+        return Brief(frames, video.title, video.tags, level)
+
+    def _submitted(self, query: Query, outcome: Outcome) -> Thumbnail:
+        shots, level = query.top_shots(self.top_k), outcome.brief.level
+        grades = [verdict.grade for verdict in outcome.verdicts]
+        trace = {
+            "level": level,
+            "frames": shots,
+            "cleaned": outcome.cleaned,
+            "plan": outcome.plan.in_full(len(shots)),
+            "attempts": len(grades),
+            "grades": grades,
+            "kept_attempt": outcome.kept,
+            "accepted": grades[outcome.kept] >= self.accepted_grade,
+            "verdicts": msgspec.to_builtins(outcome.verdicts),
+            "captioned": outcome.captioned is not None,
+            "calls": len(outcome.seconds),
+            "seconds": round(sum(outcome.seconds), 2),
+        }
+        display = opened(outcome.captioned) if outcome.captioned else None
+        return Thumbnail(shots[0], opened(outcome.image), display, level, trace)
