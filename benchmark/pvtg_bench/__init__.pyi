@@ -36,6 +36,8 @@ from .results import Result as Result
 from .results import load_result as load_result
 from .runs.planning import lacking as lacking
 from .runs.running import run as run
+from .single_video import SingleThumbnail as SingleThumbnail
+from .single_video import thumbnail as thumbnail
 from .submissions.card import Recipe as Recipe
 from .submissions.card import SubmissionCard as SubmissionCard
 from .submissions.reading import Submission as Submission

@@ -31,7 +31,7 @@ def spreadsheet_hint(unknown: str | None, known: Iterable[str]) -> str:
 
 
 def report_destroyed_ids(table: Table, column: str) -> None:
-    """Report `#NAME?` and `1.23E+17` where no list of ids would: they merge distinct ids."""
+    """Report `#NAME?` and `1.23E+17`, which would merge distinct ids."""
     table.report(
         pl.col(column).str.contains(f"^({_DESTROYED})$"),
         lambda row: f"{column} is {quoted(row[column])}: a spreadsheet has changed it. {_MEND}",
