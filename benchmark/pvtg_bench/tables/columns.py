@@ -129,7 +129,8 @@ def _words(raw: Table, cells: pl.Series, column: Column) -> pl.Series:
 
 def _numbers(raw: Table, cells: pl.Series, column: Column, decimal_comma: bool) -> pl.Series:
     if column.kind == "integer" and cells.dtype.is_integer():
-        numbers, fits = cells, cells.is_between(-(2**53), 2**53)
+        numbers = cells.cast(pl.Int64, strict=False)
+        fits = numbers.is_between(-(2**53), 2**53)
     else:
         if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
             cells = cells.cast(pl.String)

@@ -59,7 +59,10 @@ def table_from_frame(frame: Any, columns: Sequence[Column], faults: Faults, name
         except (TypeError, ValueError) as error:
             raise BenchError(f"{name}: {error}. Give each column one type, ids as text.") from None
     rows = chosen.rename(dict(zip(chosen.columns, found, strict=True))).with_row_index("row")
-    return convert(Table(name, rows, faults), columns)
+    try:
+        return convert(Table(name, rows, faults), columns)
+    except pl.exceptions.PolarsError as error:
+        raise BenchError(f"{name}: {error}. Use columns of plain text and numbers.") from None
 
 
 def _parquet(path: Path, columns: Sequence[Column], faults: Faults, max_rows: int) -> Table:

@@ -97,3 +97,28 @@ def test_too_many_rows_are_refused(tmp_path):
 def test_text_stays_text_in_a_spreadsheet():
     rows = pl.DataFrame({"name": ["=1+1", "@x", "plain"], "value": [-1, 2, 3]})
     assert spreadsheet_csv(rows) == "name,value\n'=1+1,-1\n'@x,2\nplain,3\n"
+
+
+@pytest.mark.parametrize(
+    "kind", ["Int8", "Int32", "UInt16", "UInt64", "Int128", "Float32", "String"]
+)
+def test_every_numeric_type_is_read(tmp_path, kind):
+    frame = pl.DataFrame({"user_id": ["a"], "shot": [1], "score": [2]})
+    frame = frame.with_columns(pl.col("shot", "score").cast(getattr(pl, kind)))
+    frame.write_parquet(tmp_path / "p")
+    assert read(tmp_path, (tmp_path / "p").read_bytes(), "t.parquet") == [("a", 1, 2.0)]
+
+
+@pytest.mark.parametrize(
+    "odd", [2**64 - 1, b"\xff", [1], None, pd.Timestamp(0), pd.Timedelta(1), object()]
+)
+def test_no_type_of_cell_ends_in_a_traceback(odd):
+    faults = Faults("it")
+    with pytest.raises(BenchError):
+        table_from_frame(
+            pd.DataFrame([["a", odd, odd]], columns=["user_id", "shot", "score"]),
+            COLUMNS,
+            faults,
+            "t",
+        )
+        faults.raise_any()
