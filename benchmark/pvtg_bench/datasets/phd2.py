@@ -15,7 +15,6 @@ from pvtg_bench.datasets.youtube import VIDEO_ID
 from pvtg_bench.errors import BenchError, Faults, quoted
 from pvtg_bench.files import file_digest
 from pvtg_bench.tables import Column, find_table, read_table, spreadsheet_hint
-from pvtg_bench.tables.identifiers import is_mangled
 
 REPOSITORY = "gifs/personalized-highlights-dataset"
 COMMIT = "01d5240a876fd5b2d20899bea066d24dbdb89ee2"
@@ -93,7 +92,9 @@ def _checked_rows(path: Path) -> pl.DataFrame:
         video for video in rows["video_id"].drop_nulls().unique() if not VIDEO_ID.fullmatch(video)
     ]
     table.report(
-        rows.filter(pl.col("video_id").is_in(list(filter(is_mangled, odd)))),
+        rows.filter(
+            pl.col("video_id").is_in([video for video in odd if spreadsheet_hint(video, ())])
+        ),
         lambda row: f"{quoted(row['video_id'])} is no id.{spreadsheet_hint(row['video_id'], ())}",
     )
     faults.raise_any()

@@ -65,6 +65,9 @@ def _checked_rows(path: Path, unit: str, videos: Mapping[str, int]) -> pl.DataFr
             f"behaviour file.{spreadsheet_hint(row['video_id'], videos)}"
         ),
     )
+    for band in BANDS:
+        if table.rows[band].is_null().all():
+            faults.add(f"{path.name} has no value of {band}. Fill in the column.")
     if unit == "power":
         table.report(
             pl.min_horizontal(*BANDS) < 0,

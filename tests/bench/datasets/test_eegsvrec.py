@@ -240,6 +240,7 @@ def test_a_table_of_bands_gives_what_its_recording_gives(small, tmp_path, name, 
     [
         ("0,0,-1,-2,-3", "row 2: power is negative"),
         ("0,0,1,1,1\n0,0,1,1,1", "row 3: repeats"),
+        ("0,0,1,1,", "no value of beta"),
         ("0,1,1,1,1", "no view has a second 0"),
         ("7.0,0,1,1,1", "did not watch '7.0'.*spreadsheet"),
         ("0,0,1,high,1", "row 2: alpha is 'high'"),
