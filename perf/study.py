@@ -85,14 +85,15 @@ class Person:
         self._log_in()
         self._click("/language", language="zh")
         self._click("/instructions")
-        videos = re.findall(r'href="/videos/(\d+)"', self._page)
-        # The pool alternates orientations, so its first videos meet the minimum of each.
-        needed = sum(map(int, re.findall(r"至少 (\d+)", self._page)))
-        for video in sorted(map(int, videos))[:needed]:
+        videos = []
+        for orientation, needed in re.findall(r'href="#(\w+)".*至少 (\d+)', self._page):
+            section = self._page.partition(f'id="{orientation}"')[2].partition("</div>")[0]
+            videos += self._random.sample(re.findall(r"/videos/(\d+)", section), int(needed))
+        for video in map(int, videos):
             rating = self._random.randint(1, 5)
             self._click(f"/videos/{video}", post=False)
             self._click(f"/videos/{video}", [("rating", video, rating)], answer=rating)
-            self.finished += 1 / needed
+            self.finished += 1 / len(videos)
         self._click("/videos", [("finish", "a", 1)])
 
     def do_tasks(self) -> None:

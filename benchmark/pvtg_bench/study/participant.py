@@ -98,7 +98,7 @@ class Participant:
     def grid(self) -> list[Row]:
         return self.study.rows(
             "SELECT videos.*, rating FROM videos LEFT JOIN ratings ON video = number "
-            "AND participant = ? WHERE cover IS NOT NULL",
+            "AND participant = ? WHERE cover IS NOT NULL ORDER BY number",
             self.id,
         )
 

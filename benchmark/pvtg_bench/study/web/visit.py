@@ -55,7 +55,7 @@ class Visit:
         languages = [language] if language else ["en", "zh"]
 
         def text(key: str, **blanks: object) -> str:
-            return " / ".join(TEXT[key][each].format(**blanks) for each in languages)
+            return "\n".join(TEXT[key][each].format(**blanks) for each in languages)
 
         html = _TEMPLATES.get_template(f"{template}.html").render(
             text=text,

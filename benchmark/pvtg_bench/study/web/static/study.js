@@ -117,5 +117,16 @@ document.querySelectorAll("[data-confirm]").forEach((form) =>
     if (!confirm(form.dataset.confirm)) event.preventDefault();
   }),
 );
+// The second click of two may land on the next page, and answer its question unread.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1 && event.target.closest("a, button")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  { capture: true },
+);
 // A page that the browser kept in memory may show a question that has since been answered.
 addEventListener("pageshow", (event) => event.persisted && location.reload());

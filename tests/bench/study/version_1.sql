@@ -1,0 +1,22 @@
+-- A made-up study in schema version 1. Never edit it: every later release must open it.
+PRAGMA application_id=1347834951;
+PRAGMA user_version=1;
+CREATE TABLE study (design TEXT NOT NULL);
+CREATE TABLE videos (number INTEGER PRIMARY KEY, video_id TEXT NOT NULL UNIQUE, title TEXT NOT NULL, duration REAL NOT NULL, vertical INTEGER NOT NULL, cover TEXT, file TEXT, frames TEXT NOT NULL);
+CREATE TABLE participants (id TEXT PRIMARY KEY, password_hash TEXT NOT NULL, language TEXT CHECK (language IN ('en', 'zh')), understands_chinese INTEGER, watching INTEGER REFERENCES videos, watching_since REAL);
+CREATE TABLE sessions (token_hash TEXT PRIMARY KEY, participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE, expires_at REAL NOT NULL);
+CREATE TABLE modules (participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE, module TEXT NOT NULL CHECK (module IN ('a', 'b')), instructed_at REAL, begun_at REAL, finished_at REAL, PRIMARY KEY (participant, module));
+CREATE TABLE ratings (participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE, video INTEGER NOT NULL REFERENCES videos, rating INTEGER CHECK (rating BETWEEN 1 AND 5), rated_at REAL, PRIMARY KEY (participant, video));
+CREATE TABLE recommendations (participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE, video_id TEXT NOT NULL, PRIMARY KEY (participant, video_id));
+CREATE TABLE tasks (participant TEXT NOT NULL REFERENCES participants ON DELETE CASCADE, task INTEGER NOT NULL, video INTEGER NOT NULL REFERENCES videos, user_id TEXT NOT NULL, chosen_at REAL, consistency INTEGER CHECK (consistency IN (-2, -1, 1, 2)), answered_at REAL, PRIMARY KEY (participant, task));
+CREATE TABLE images (participant TEXT NOT NULL, task INTEGER NOT NULL, position INTEGER NOT NULL, image TEXT NOT NULL, bytes INTEGER NOT NULL, rank INTEGER, PRIMARY KEY (participant, task, position), UNIQUE (participant, task, rank), FOREIGN KEY (participant, task) REFERENCES tasks ON DELETE CASCADE);
+CREATE TABLE candidates (participant TEXT NOT NULL, task INTEGER NOT NULL, position INTEGER NOT NULL, method TEXT NOT NULL, submission TEXT NOT NULL, level TEXT, FOREIGN KEY (participant, task, position) REFERENCES images ON DELETE CASCADE);
+CREATE INDEX candidates_by_image ON candidates (participant, task, position);
+CREATE TABLE copies (folder TEXT PRIMARY KEY);
+INSERT INTO study VALUES ('{"key": "00000000", "settings": {"pool": 100, "min_vertical": 10, "min_horizontal": 10, "tasks": 20, "ranks": 3, "instruction_seconds": 10, "watch_seconds": null, "seed": 0, "simulated": true}, "module_a": false, "dataset": {"name": "demo", "fingerprint": "0", "title": "demo", "synthetic": true, "split": "test", "generation_fingerprint": "0", "training_fingerprint": null}, "dealt_from": null}');
+INSERT INTO videos VALUES (1, 'v', '', 9, 0, NULL, NULL, 'f.jpg');
+INSERT INTO participants VALUES ('p001', '', 'en', NULL, 1, 3);
+INSERT INTO modules VALUES ('p001', 'b', 1, 2, 5);
+INSERT INTO tasks VALUES ('p001', 1, 1, 'u', 3, 2, 4);
+INSERT INTO images VALUES ('p001', 1, 1, 'a.jpg', 9, 2), ('p001', 1, 2, 'b.jpg', 9, 1);
+INSERT INTO candidates VALUES ('p001', 1, 1, 'other', '1', NULL), ('p001', 1, 2, 'chosen', '2', 'low');
