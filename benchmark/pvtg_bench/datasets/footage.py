@@ -38,6 +38,8 @@ class Job:
 class Footage:
     duration: float
     shots: pl.DataFrame
+    notes: dict[str, str]
+    """How the shots and key frames were made, where they were not given."""
 
 
 def cut_footage(
@@ -62,8 +64,9 @@ def cut_footage(
                 log.warning("Skipping the video %s: %s %s.", quoted(video), path, result)
             continue
         # Detected shots end where the file does, whatever the source says.
-        detected = "video_id" not in result.shots
+        detected = "shot_detection" in result.notes
         durations[video] = result.duration if detected else stated or result.duration
+        annotations.notes |= result.notes
         shots.append(result.shots.with_columns(video_id=pl.lit(video)))
     if skipped:
         annotations.notes["skipped_videos"] = annotations.notes.get("skipped_videos", {}) | skipped
@@ -80,18 +83,20 @@ def cut_video(job: Job) -> Footage | str:
     try:
         duration, shots = probe(job.path).duration, job.given
         if shots.height and not shots["keyframe"].has_nulls():
-            return Footage(duration, shots)
+            return Footage(duration, shots, {})
         content = file_digest(job.path)
         folder = job.folder / content[:2] / content[2:24]
+        notes = {}
         if shots.is_empty() or shots["keyframe_time"].has_nulls():
+            notes = _how_made(job)
             starts, ends, times = zip(*_shot_times(job, content, folder), strict=True)
             if shots.is_empty():
                 shots = pl.DataFrame({"start": starts, "end": ends}).with_row_index("shot")
                 duration = ends[-1]
             shots = shots.with_columns(keyframe_time=pl.Series(times))
-        times = shots["keyframe_time"].to_list()
-        files = write_keyframes(job.path, times, folder, threads=job.threads)
-        return Footage(duration, shots.with_columns(keyframe=pl.Series(map(str, files))))
+        chosen = shots["keyframe_time"].to_list()
+        files = write_keyframes(job.path, chosen, folder, threads=job.threads)
+        return Footage(duration, shots.with_columns(keyframe=pl.Series(map(str, files))), notes)
     except BrokenVideo as error:
         return error.reason
 
@@ -115,6 +120,13 @@ def _shot_times(job: Job, content: str, folder: Path) -> list[ShotTimes]:
         times.append((shot.start, shot.end, time))
     finished.put(key, msgspec.json.encode(times))
     return times
+
+
+def _how_made(job: Job) -> dict[str, str]:
+    from pvtg_bench.video import choosing, cuts
+
+    chosen = {"key_frame_choice": f"version {choosing.VERSION}, protocol {job.protocol}"}
+    return chosen if job.given.height else chosen | {"shot_detection": cuts.DESCRIPTION}
 
 
 def _jobs(filmed: pl.DataFrame, given: pl.DataFrame, request: Request) -> Iterator[Job]:

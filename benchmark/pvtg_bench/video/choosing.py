@@ -19,7 +19,7 @@ from pvtg_bench.video.faces import find_faces
 from pvtg_bench.video.keyframes import keyframe_jpeg
 from pvtg_bench.video.samples import Sample
 
-VERSION = 3
+VERSION = 4
 """Raise it with any change to the cuts, the samples or the choice."""
 
 # The paper names the six terms and gives no weights. Each term runs from 0 to 1.
@@ -105,4 +105,4 @@ def _face_term(picture: Picture) -> float:
 
 
 def _share_of_best(values: list[float]) -> ArrayLike:
-    return np.array(values) / (max(values) or 1)
+    return [value / (max(values) or 1) for value in values]

@@ -7,6 +7,7 @@ estimated from a few thousand pixels, and most frames are far below the threshol
 from fractions import Fraction
 
 import cv2
+import scenedetect
 from scenedetect import ContentDetector, FrameTimecode
 from scenedetect.detector import FlashFilter
 from scenedetect.scene_manager import compute_downscale_factor
@@ -15,7 +16,8 @@ from pvtg_bench.video.frame import Frame, Pixels, converted
 
 THRESHOLD = 27.0
 MIN_SHOT_FRAMES = 15
-SURELY_NO_CUT = 20.0
+DESCRIPTION = f"PySceneDetect {scenedetect.__version__}, ContentDetector, threshold {THRESHOLD:g}"
+SURELY_NO_CUT = 22.0
 _SKETCH_SIDE = 96
 _ANY_RATE = Fraction(25)  # Timecodes demand one, but only their frame numbers are compared.
 

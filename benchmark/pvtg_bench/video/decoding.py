@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pvtg_bench import limits
 from pvtg_bench.files import PathLike
@@ -32,17 +32,18 @@ class Decoder:
         self.stream.thread_type = "AUTO"
         self.stream.thread_count = threads
         self.stream.codec_context.options = {"max_pixels": str(limits.IMAGE_PIXELS)}
+        self._tick = float(self.stream.time_base or 1)
         self._indexed = container.format.name.partition(",")[0] in _INDEXED
 
     def frames(self, near: float | None = None) -> Iterator[Frame]:
         """Every frame, or those from the last key frame before the time `near`."""
-        zero, tick = origin(self._container), float(self.stream.time_base or 0)
+        zero, tick = origin(self._container), self._tick
         if near is not None:
             self._container.seek(int((near + zero) / tick), stream=self.stream)
         # AVI stores no presentation times. FFmpeg's guesses come out of order with B-frames.
         by_decoding_time = self._container.format.name == "avi"
         last: Frame | None = None
-        for index, decoded in enumerate(self._decoded()):
+        for index, decoded in enumerate(self._decoded(checked=near is None)):
             stamp = decoded.dts if by_decoding_time else decoded.pts
             due = last.time + last.duration if last else 0.0
             if stamp is not None and by_decoding_time and not last:
@@ -69,34 +70,40 @@ class Decoder:
         """Whether a seek to `then` would spare some decoding."""
         if not self._indexed or then - now < _WORTH_SEEKING_SECONDS:
             return False
-        entries, tick = self.stream.index_entries, float(self.stream.time_base or 1)
+        entries, tick = self.stream.index_entries, self._tick
         zero = origin(self._container)
         found = entries.search_timestamp(int((then + zero) / tick))
         if found < 0 or found == len(entries) - 1:
             return True  # Matroska's index is read at the first seek.
         return entries[found].timestamp * tick - zero > now
 
-    def _packets(self) -> Iterator[av.Packet[av.VideoStream]]:
-        """The stream's packets, then a check that the file is as long as it says."""
-        end = 0.0
-        last = {}
+    def _packets(self, checked: bool) -> Iterator[av.Packet[Any]]:
+        ends: dict[int, int] = {}
         for packet in self._container.demux():
-            # A decoder takes an empty packet for the end of the stream.
-            if packet.size and packet.stream is self.stream:
-                yield packet  # type: ignore[misc]
+            number = packet.stream_index
             if packet.pts is not None:
-                last[packet.stream_index] = packet
-        for packet in last.values():
-            end = max(end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base))
+                ends[number] = max(ends.get(number, 0), packet.pts + (packet.duration or 0))
+            # A decoder takes an empty packet for the end of the stream.
+            if number == self.stream.index and packet.size:
+                yield packet
+        if checked and self._indexed:
+            self._check_length(ends)
+
+    def _check_length(self, ends: dict[int, int]) -> None:
+        """A download that stopped halfway still decodes, but states its full length."""
         stated = (self._container.duration or 0) / 1e6
-        if self._indexed and stated - end > max(_SHORTFALL_SECONDS, 0.02 * stated):
+        streams: Iterable[av.stream.Stream] = self._container.streams
+        if self.stream.duration:
+            stated, streams = self.stream.duration * self._tick, [self.stream]
+        end = max(ends.get(s.index, 0) * float(s.time_base or 0) for s in streams)
+        if stated - end > max(_SHORTFALL_SECONDS, 0.02 * stated):
             raise BrokenVideo(self._path, f"is cut short, at {end:.1f} of {stated:.1f} s")
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
+    def _decoded(self, checked: bool) -> Iterator[av.VideoFrame]:
         import av
 
         started = False
-        for packet in chain(self._packets(), [None]):
+        for packet in chain(self._packets(checked), [None]):
             stop_if_abandoned()
             try:
                 frames = self.stream.decode(packet)

@@ -31,6 +31,7 @@ def find_faces(image: Image.Image) -> list[Box]:
         img=np.asarray(grey),
         scale_factor=1.2,
         step_ratio=1,
+        min_neighbor_number=6,  # The default of 4 also finds faces in wheels and signs.
         min_size=(_WINDOW, _WINDOW),
         max_size=(min(grey.size),) * 2,
     )

@@ -18,6 +18,8 @@ _per_thread = threading.local()
 _POINT = ("POINT",)
 # These flags give the same bytes on every processor.
 _EXACT = ("BICUBIC", "ACCURATE_RND", "BITEXACT", "FULL_CHR_H_INT")
+_HDR_TRANSFERS = (16, 18)  # PQ and HLG, as ITU-T H.273 numbers them.
+_TO_BT709 = {"dst_color_trc": 1, "dst_color_primaries": 1}
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Display:
         transposed = bool(abs(b) > abs(a))
         size = (first.height, width) if transposed else (width, first.height)
         rows, columns = (-1 if value < 0 else 1 for value in ((b, c) if transposed else (d, a)))
-        rate = float(stream.guessed_rate or 25)
+        # With no steady rate to find, FFmpeg reports the clock's: 1000 for a browser's recording.
+        rate = float(stream.guessed_rate) if 0 < (stream.guessed_rate or 0) < 1000 else 30.0  # type: ignore[arg-type]
         return cls(*size, transposed, rows, columns, rate, (first.width, first.height))
 
     def scaled_size(self, long_side: int | None) -> tuple[int, int]:
@@ -79,7 +82,8 @@ class Frame:
     def rgb(self, long_side: int | None = None) -> Pixels:
         """Upright uint8 (height, width, 3) with square pixels, no larger than `long_side`."""
         size = self.display.scaled_size(long_side)
-        return self.display.upright(converted(self.decoded, size, "rgb24", _EXACT))
+        hdr = self.decoded.color_trc in _HDR_TRANSFERS  # Taken as it is, it looks washed out.
+        return self.display.upright(converted(self.decoded, size, "rgb24", _EXACT, hdr))
 
     def sketch(self, long_side: int, layout: str = "rgb24") -> Pixels:
         """As `rgb`, but many times faster and aliased: for measuring, not for showing.
@@ -94,16 +98,23 @@ class Frame:
 
 
 def converted(
-    frame: av.VideoFrame, size: tuple[int, int], layout: str, flags: tuple[str, ...]
+    frame: av.VideoFrame,
+    size: tuple[int, int],
+    layout: str,
+    flags: tuple[str, ...],
+    hdr: bool = False,
 ) -> NDArray[Any]:
     """The stored pixels at another size and layout. `flags` are swscale's."""
     # Setting a scaler up costs more than using it, and one must not serve two threads.
-    scalers, key = vars(_per_thread).setdefault("scalers", {}), (layout, flags)
+    scalers, key = vars(_per_thread).setdefault("scalers", {}), (layout, flags, hdr)
     if key not in scalers:
         from av.video.reformatter import Interpolation, VideoReformatter
 
         scalers[key] = VideoReformatter(), sum(Interpolation[flag] for flag in flags)
     scaler, interpolation = scalers[key]
-    scaled = scaler.reformat(frame, *size, layout, interpolation=interpolation, threads=1)
+    colours = _TO_BT709 if hdr else {}
+    scaled = scaler.reformat(
+        frame, *size, layout, interpolation=interpolation, threads=1, **colours
+    )
     pixels: NDArray[Any] = scaled.to_ndarray()
     return pixels

@@ -12,7 +12,7 @@ from pvtg_bench.video.decoding import Decoder
 from pvtg_bench.video.frame import Frame
 
 # Stored times are rounded, and WebM rounds its own to the millisecond.
-_TIME_TOLERANCE = 0.001
+_TIME_TOLERANCE = 0.0006
 
 
 @dataclass(frozen=True)

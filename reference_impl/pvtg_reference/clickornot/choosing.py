@@ -11,6 +11,9 @@ from pvtg_bench.video import read_frames
 from pvtg_reference.clickornot.measures import SIDE, Values, measure
 from pvtg_reference.clickornot.ranking import Integers, Ranking, rank_stills, rank_video
 
+# Below the shortest run, so each has one. For every frame they would cost as much as decoding.
+_HISTOGRAM_STRIDE = 4
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -22,7 +25,8 @@ class Choice:
 
 
 def choose_from_video(path: Path, starts: Values, ends: Values, clusters: int, seed: int) -> Choice:
-    frames = measure((frame.time, frame.sketch(SIDE)) for frame in read_frames(path))
+    pixels = ((frame.time, frame.sketch(SIDE)) for frame in read_frames(path))
+    frames = measure(pixels, _HISTOGRAM_STRIDE)
     shots = (np.searchsorted(starts, frames.time, side="right") - 1).clip(0)
     # A dataset's shots may leave gaps, or cover only a part of the file.
     inside = (frames.time >= starts[shots]) & (frames.time < ends[shots])

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 SIDE = 160
-MOST_DESCRIBED = 4096
-"""Frames with a histogram. A longer video has one for every 2nd, 4th, 8th ... frame."""
+MOST_DESCRIBED = 2048
+"""Frames with a histogram. Whenever there would be more, the stride between them doubles."""
 
 Pixels = NDArray[Any]
 Values = NDArray[np.float64]
@@ -36,9 +36,10 @@ class Measures:
     """Of frames 0, `stride`, 2 x `stride` and so on."""
 
 
-def measure(frames: Iterable[tuple[float, Pixels]]) -> Measures:
+def measure(frames: Iterable[tuple[float, Pixels]], stride: int = 1) -> Measures:
     """From each frame's time and RGB pixels, of which only two are held at once."""
-    values, described, stride = array("d"), [], 1
+    values = array("d")
+    described: list[NDArray[np.float16]] = []
     previous: tuple[Pixels, Edges] | None = None
     for index, (time, rgb) in enumerate(frames):
         grey = cv2.GaussianBlur(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (3, 3), 0)
@@ -52,10 +53,11 @@ def measure(frames: Iterable[tuple[float, Pixels]]) -> Measures:
             described, stride = described[::2], 2 * stride
         if index % stride == 0:
             described.append(histograms(rgb, grey).astype(np.float16))
-    *columns, rise, fall, edge_change = np.frombuffer(values).reshape(-1, 7).T
+    times, light, sharp, uniform, rise, fall, edge_change = np.frombuffer(values).reshape(-1, 7).T
     motion = (rise + np.append(fall[1:], 0)) / 2
     motion[[0, -1]] *= 2  # They have one neighbour each.
-    return Measures(*columns, motion, edge_change, stride, np.array(described, np.float32))  # type: ignore[call-arg]
+    rows = np.array(described, np.float32)
+    return Measures(times, light, sharp, uniform, motion, edge_change, stride, rows)
 
 
 def brightness(rgb: Pixels) -> float:
@@ -94,8 +96,8 @@ def histograms(rgb: Pixels, grey: Pixels) -> NDArray[np.float32]:
         np.concatenate(parts, axis=None, out=counts[quarter])
     counts[0] = counts[1:].sum(axis=0)
     norms = np.sqrt(np.add.reduceat(counts * counts, _BIN_STARTS, axis=1))
-    scaled: NDArray[np.float32] = counts / np.maximum(norms, 1).repeat(_BINS, axis=1)
-    return scaled.ravel()
+    counts /= np.maximum(norms, 1).repeat(_BINS, axis=1)
+    return counts.ravel()
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,8 @@ class Edges:
 
     def change(self, before: "Edges") -> float:
         """The edge change ratio. As in the authors' code, both ways count against `before`."""
-        stayed = cv2.countNonZero(before.lines & self.surroundings)
-        were_there = cv2.countNonZero(self.lines & before.surroundings)
+        stayed = cv2.countNonZero(cv2.bitwise_and(before.lines, self.surroundings))
+        were_there = cv2.countNonZero(cv2.bitwise_and(self.lines, before.surroundings))
         return max(0, 1 - min(stayed, were_there) / max(1, cv2.countNonZero(before.lines)))
 
 

@@ -22,7 +22,7 @@ from pvtg_bench.video import KEYFRAME_SIDE, BrokenVideo, frames_at
 if TYPE_CHECKING:
     from pvtg_reference.clickornot.choosing import Choice
 
-VERSION = 2
+VERSION = 3
 KEYFRAMES_ONLY = (
     "Videos with no file were judged on their key frames alone: no transition filter, no "
     "sub-shots, and sharpness in place of stillness."

@@ -65,11 +65,10 @@ def _by_cluster(
 
 def _histogram_rows(frames: Measures, run: range) -> Integers:
     """For each frame of a run, the nearest frame with a histogram, in that run if it has one."""
-    nearest = np.rint(np.array(run) / frames.stride).astype(np.int64)
     first, last = -(-run[0] // frames.stride), run[-1] // frames.stride
-    return (
-        nearest.clip(first, last) if first <= last else nearest.clip(0, len(frames.histograms) - 1)
-    )
+    if first > last:
+        first, last = 0, len(frames.histograms) - 1
+    return np.array(np.rint(np.array(run) / frames.stride).clip(first, last), np.int64)
 
 
 def _kmeans(rows: NDArray[np.float32], count: int, restarts: int, seed: int) -> Integers:
@@ -78,5 +77,5 @@ def _kmeans(rows: NDArray[np.float32], count: int, restarts: int, seed: int) -> 
         return np.zeros(len(rows), np.int64)
     cv2.setRNGSeed(seed % 2**31)  # Each thread has a generator of its own.
     until = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
-    _, labels, _ = cv2.kmeans(rows, count, None, until, restarts, cv2.KMEANS_PP_CENTERS)  # type: ignore[call-overload]
+    _, labels, _ = cv2.kmeans(rows, count, None, until, restarts, cv2.KMEANS_PP_CENTERS)
     return np.asarray(labels, np.int64).ravel()

@@ -1,0 +1,204 @@
+import dataclasses
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+from skimage.data import astronaut
+
+import pvtg_bench
+from pvtg_bench.datasets import footage
+from pvtg_bench.images import load_image
+from pvtg_bench.models import Network, Tower
+from pvtg_bench.protocols import open as open_protocol
+from pvtg_bench.video import choosing, frames_at, probe, read_frames, shots
+from pvtg_bench.video.keyframes import write_keyframes
+from pvtg_bench.video.samples import Sample
+from tests.bench.video import filming
+from tests.bench.video.filming import CHEAP_PROTOCOL, difference, film, pan
+from tests.sources import write_source
+
+
+@pytest.fixture
+def cheap(monkeypatch, fresh_home):
+    monkeypatch.setattr(open_protocol, "PROTOCOL", CHEAP_PROTOCOL)
+    filming.embedded.clear()
+
+
+def source_of(folder, paths, **tables):
+    videos = [{"video_id": path.stem, "path": str(path)} for path in paths]
+    highlights = [
+        {"user_id": path.stem, "video_id": path.stem, "start": 0, "end": 0.5, "split": "test"}
+        for path in paths
+    ]
+    return write_source(folder / "source", **{"videos": videos, "highlights": highlights} | tables)
+
+
+def prepared(source, name="dataset"):
+    dataset = pvtg_bench.prepare("custom", source=source, out=source.parent / name)
+    return dataset, pl.read_parquet(dataset.folder / "shots.parquet")
+
+
+def three_shots(path, seed=0):
+    return film(path, [frame for shot in range(3) for frame in pan(3 * seed + shot, 25)])
+
+
+def test_every_real_clip_prepares_and_its_key_frames_can_be_rebuilt(cheap, real_data, tmp_path):
+    paths = sorted((real_data / "clips").iterdir())
+    dataset, table = prepared(source_of(tmp_path, paths))
+    assert dataset.card.dropped == {}
+    assert dataset.card.statistics["generation_queries"] == len(paths)
+    for path in paths:
+        rows = table.filter(video_id=path.stem)
+        assert rows["end"][-1] == pytest.approx(probe(path).duration, abs=0.6)
+        assert rows["keyframe_time"].is_between(rows["start"], rows["end"], "left").all()
+        rows = rows.gather_every(3)
+        rebuilt = write_keyframes(path, rows["keyframe_time"].to_list(), tmp_path / path.stem)
+        stored = [dataset.folder / name for name in rows["keyframe"]]
+        assert [file.read_bytes() for file in rebuilt] == [file.read_bytes() for file in stored]
+
+
+def test_stored_features_are_the_real_encoders_of_the_stored_key_frames(tmp_path):
+    dataset, _ = prepared(source_of(tmp_path, [film(tmp_path / "a.mp4", pan(0, 20) + pan(1, 20))]))
+    (query,) = dataset.queries()
+    # As images they have other cache keys than the files, so the encoder sees them afresh.
+    images = [load_image(path) for path in query.video.keyframes]
+    expected = open_protocol.PROTOCOL.encoder.images(images)
+    assert query.video.features == pytest.approx(expected, abs=1e-3)
+
+
+def test_no_frame_is_embedded_twice(cheap, tmp_path, monkeypatch):
+    path = three_shots(tmp_path / "a.mp4")
+    candidates = sum(len(shot.samples) for shot in shots.detect_shots(path))
+    first, _ = prepared(source_of(tmp_path, [path]))
+    assert len(filming.embedded) == candidates > 3
+    monkeypatch.delattr(shots, "read_frames")
+    second, _ = prepared(tmp_path / "source", "again")
+    assert len(filming.embedded) == candidates
+    assert second.card == first.card
+
+
+def test_a_changed_file_is_cut_again(cheap, tmp_path):
+    source = source_of(tmp_path, [three_shots(tmp_path / "a.mp4")])
+    assert prepared(source)[1]["start"].to_list() == [0, 1, 2]
+    film(tmp_path / "a.mp4", pan(7, 50))
+    assert prepared(source)[1].select("start", "end").rows() == [(0, 2)]
+
+
+def test_broken_and_missing_videos_are_recorded_and_skipped(cheap, tmp_path):
+    paths = [tmp_path / f"{name}.mkv" for name in ("good", "half", "text", "gone")]
+    content = three_shots(paths[0]).read_bytes()
+    paths[1].write_bytes(content[: len(content) // 2])
+    paths[2].write_text("Video unavailable")
+    dataset, table = prepared(source_of(tmp_path, paths))
+    assert table["video_id"].unique().to_list() == ["good"]
+    assert dataset.card.dropped == {
+        "queries whose video is left out": 3,
+        "videos that are broken": 2,
+        "videos that are missing": 1,
+    }
+    reasons = dataset.card.notes["skipped_videos"]
+    assert sorted(reasons) == ["gone", "half", "text"]
+    assert reasons["half"].startswith("is cut short")
+    with pytest.raises(pvtg_bench.BenchError, match=r"No test query is left.*1 videos that are"):
+        prepared(source_of(tmp_path, paths[2:]))
+
+
+def test_work_can_be_sent_to_another_process(cheap, tmp_path, monkeypatch):
+    def through_pickle(function, jobs, cluster, **_):
+        assert cluster == "somewhere"
+        calls = (pickle.loads(pickle.dumps((function, job))) for job in jobs)
+        return (pickle.loads(pickle.dumps(call(job))) for call, job in calls)
+
+    monkeypatch.setattr(footage, "parallel_map", through_pickle)
+    source = source_of(tmp_path, [three_shots(tmp_path / "a.mp4")])
+    dataset = pvtg_bench.prepare("custom", source=source, cluster="somewhere", features=False)
+    assert dataset.card.statistics["test_shots"] == 3
+    assert "ContentDetector" in dataset.card.notes["shot_detection"]
+
+
+def test_given_shots_get_key_frames_and_given_key_frames_stay(cheap, tmp_path):
+    paths = [three_shots(tmp_path / f"{name}.mp4") for name in "ab"]
+    Image.fromarray(filming.scene(9)).save(tmp_path / "own.png")
+    given = f"video_id,shot,start,end,keyframe\na,1,2,2.5,\na,0,0,1,\nb,0,0,2,{tmp_path}/own.png\n"
+    dataset, table = prepared(source_of(tmp_path, paths, shots=given))
+    assert table.select("start", "end").rows() == [(0, 1), (2, 2.5), (0, 2)]
+    _, time, none = table["keyframe_time"]
+    assert 2 <= time < 2.5 and none is None
+    a, b = (query.video for query in dataset.queries())
+    assert (a.duration, b.duration) == (3, 3)
+    assert difference(load_image(a.keyframes[1]), frames_at(paths[0], [time])[0]) < 3
+    assert b.keyframes[0].read_bytes() == (tmp_path / "own.png").read_bytes()
+
+
+KILLED_MIDWAY = """
+import os, sys
+import pvtg_bench
+from pvtg_bench.protocols import open as open_protocol
+from pvtg_bench.video.choosing import KeyframeChooser
+from tests.bench.video.filming import CHEAP_PROTOCOL
+
+open_protocol.PROTOCOL, choose, calls = CHEAP_PROTOCOL, KeyframeChooser.choose, iter(range(99))
+KeyframeChooser.choose = lambda *a: os.kill(os.getpid(), 9) if next(calls) == 7 else choose(*a)
+pvtg_bench.prepare("custom", source=sys.argv[1], out=sys.argv[2])
+"""
+
+
+def test_after_a_kill_preparation_resumes_to_the_same_dataset(
+    cheap, tmp_path, monkeypatch, request
+):
+    source = source_of(tmp_path, [three_shots(tmp_path / f"{n}.mp4", n) for n in range(4)])
+    command = [sys.executable, "-c", KILLED_MIDWAY, source, tmp_path / "dataset"]
+    assert subprocess.run(command, cwd=request.config.rootpath).returncode == -9
+    resumed, resumed_shots = prepared(source)
+    work_left = len(filming.embedded)
+    monkeypatch.setenv("PVTG_BENCH_HOME", str(tmp_path / "another-home"))
+    whole, whole_shots = prepared(source, "whole")
+    assert resumed.card == whole.card and resumed_shots.equals(whole_shots)
+    assert work_left < len(filming.embedded) - work_left
+
+
+def winner(tmp_path, pictures, protocol=CHEAP_PROTOCOL, before=()):
+    """Which of some equally sharp pictures becomes the key frame."""
+    frames = read_frames(film(tmp_path / "clip.mp4", [*before, *pictures], options={"crf": "0"}))
+    samples = [Sample(frame, frame.sketch(32, "gray"), 1, 1) for frame in frames]
+    chooser = choosing.KeyframeChooser(protocol)
+    for sample in samples[: len(before)]:
+        chooser.choose([sample])
+    return round(25 * chooser.choose(samples[len(before) :])[0]) - len(before)
+
+
+@pytest.fixture
+def no_quality(monkeypatch, fresh_home):
+    monkeypatch.setitem(choosing.WEIGHTS, "quality", 0)
+    monkeypatch.setitem(choosing.WEIGHTS, "aesthetics", 0)
+
+
+def test_a_face_wins(no_quality, tmp_path):
+    assert winner(tmp_path, [astronaut()[256:, :400], astronaut()[:256, :400]]) == 1
+
+
+def test_a_frame_unlike_the_earlier_key_frames_wins(no_quality, tmp_path):
+    one, other = filming.scene(0), filming.scene(1)
+    assert winner(tmp_path, [one, other], before=[one]) == 1
+    assert winner(tmp_path, [one, other], before=[other]) == 0
+
+
+def test_a_protocols_aesthetics_model_counts(no_quality, tmp_path, monkeypatch):
+    def load(weights, device):
+        return Tower(np.asarray, lambda pixels: 10 * (pixels / 255).mean((1, 2, 3))[:, None])
+
+    likes_light = Network("test-aesthetics", CHEAP_PROTOCOL.encoder.image_tower.weights, load)
+    protocol = dataclasses.replace(CHEAP_PROTOCOL, aesthetics=likes_light)
+    monkeypatch.setitem(choosing.WEIGHTS, "aesthetics", 0.2)
+    grey, light = (np.full((96, 160, 3), level, np.uint8) for level in (90, 160))
+    assert winner(tmp_path, [grey, light], protocol) == 1
+    assert winner(tmp_path, [light, grey], protocol) == 0
+
+
+def test_the_weights_are_those_in_the_docs(request):
+    page = (request.config.rootpath / "docs" / "shots.md").read_text().lower()
+    assert all(f"| {name} | {weight:.2f} |" in page for name, weight in choosing.WEIGHTS.items())
