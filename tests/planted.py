@@ -81,3 +81,30 @@ def store_features(dataset, shot_blocks, titles):
     write_rows(folder / "shots.npy", dataset.shots.height, shot_blocks)
     write_rows(folder / "titles.npy", len(titles), [titles])
     write_rows(folder / "covers.npy", len(titles), [np.zeros_like(titles)])
+
+
+def awkward_dataset(folder, tested_shot=0, width=24, splits=("train", "validation", "test")):
+    """Random features; videos of 1 to 900 shots; histories of 0 to 25; some videos untitled.
+
+    Each split has the same eight kinds of user, each with several targets.
+    """
+    lengths = [1, 2, 3, 5, 8, 13, 30, 900, *[7] * 25]
+    rows = []
+    for split in splits:
+        for user, earlier in enumerate([0, 25, 1, 0, 3, 20, 2, 4]):
+            name, picked = f"{split}-{user}", tested_shot if split == "test" else 1
+            for video in range(8, 8 + earlier):
+                shots = range(user % 2, 1 + (user + video) % 6 + user % 2)
+                rows += [highlight(name, video, shot, "history", split) for shot in shots]
+            for video in {user, (user + 1) % 7, (user + 3) % 7}:
+                rows.append(highlight(name, video, picked % lengths[video], "target", split))
+    dataset = featureless_dataset(folder, lengths, rows)
+    store_random_features(dataset, width)
+    return dataset
+
+
+def store_random_features(dataset, width):
+    random = np.random.default_rng(0)
+    titles = unit(random.standard_normal((dataset.videos.height, width)))
+    titles[::3] = 0
+    store_features(dataset, [unit(random.standard_normal((dataset.shots.height, width)))], titles)

@@ -40,6 +40,15 @@ class AdaptiveNetwork(Ranker):
         self.fine_norm, self.coarse_norm = AdaptiveNorm(d), AdaptiveNorm(d)
         self.fine_head, self.coarse_head = nn.Linear(d, 1), nn.Linear(d, 1)
         self.upsample = nn.ConvTranspose1d(1, 1, 2**POOLINGS, stride=2**POOLINGS)
+        self._start_as_comparison(d)
+
+    @torch.no_grad()
+    def _start_as_comparison(self, d: int) -> None:
+        """At first, a user turns up the channels that their own highlights excite."""
+        self.project_history.weight.copy_(self.first.convolution.weight[..., 1] * 3**0.5)
+        nn.init.eye_(self.history_attention.value.weight)
+        nn.init.eye_(self.history_attention.output.weight)
+        self.fine_norm.predict.weight[:d] = self.fine_head.weight[0].sign().diag()
 
     def forward(self, batch: Batch) -> Tensor:
         items, liked = self.project_history(batch.history), batch.history_mask
@@ -58,7 +67,7 @@ class AdaptiveNetwork(Ranker):
 
 
 class AdaptiveNorm(nn.Module):
-    """T-AIN: normalise each channel over time, then scale and shift it as the user's vector says."""
+    """T-AIN: normalise each channel over time, then scale and shift it for the user."""
 
     def __init__(self, d: int) -> None:
         super().__init__()

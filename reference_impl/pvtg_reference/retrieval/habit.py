@@ -12,7 +12,7 @@ from pvtg_bench import About, Example, Query, Training, Video, View
 from pvtg_reference.retrieval.batch import Batch
 from pvtg_reference.retrieval.corpus import Corpus
 from pvtg_reference.retrieval.losses import mean_where
-from pvtg_reference.retrieval.trained import Ranker, TrainedRetriever
+from pvtg_reference.retrieval.trained import Ranker, TrainedRetriever, Width
 from pvtg_reference.training import Count, Rate
 
 PLACE_FEATURES = 7
@@ -29,7 +29,7 @@ class Habit(TrainedRetriever):
     patience: Count = 4
     batch_size: Count = 64
     learning_rate: Rate = 3e-3
-    dimensions: Count = 32
+    dimensions: Width = 32
 
     def examples(self, training: Training) -> Sequence[Example]:
         """Besides the training split: every history view, asked from the views before it."""

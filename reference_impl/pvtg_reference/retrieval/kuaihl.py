@@ -11,7 +11,7 @@ from pvtg_reference.retrieval.batch import Batch
 from pvtg_reference.retrieval.corpus import Corpus
 from pvtg_reference.retrieval.layers import Attention, Residual, projection
 from pvtg_reference.retrieval.losses import cross_entropy, mean_where, pair_margins
-from pvtg_reference.retrieval.trained import FeatureRetriever, Ranker
+from pvtg_reference.retrieval.trained import FeatureRetriever, Few, Ranker
 from pvtg_reference.training import Count, NonNegative
 
 _SHOTS_AT_ONCE = 256  # So that the look-back's mask does not grow with the square of the length.
@@ -28,8 +28,8 @@ class KuaiHl(FeatureRetriever):
         needs_training=True,
     )
 
-    layers: Count = 2
-    heads: Count = 4
+    layers: Few = 2
+    heads: Few = 4
     window: Count = 20
     """The shots that a layer looks back over, the present one included."""
     pairwise_weight: NonNegative = 0.3
@@ -44,6 +44,8 @@ class LiveTransformer(Ranker):
         super().__init__()
         self.settings, d = settings, settings.dimensions
         self.project, self.project_title = projection(width, d), projection(width, d)
+        # Marks the title, so that later layers can tell how much attention the history drew.
+        self.title_mark = nn.Parameter(2 * torch.randn(d))
         self.perceiver = Attention(d, compares=True)
         self.fused = Residual(d, settings.dropout)
         self.layers = nn.ModuleList(LookBack(settings) for _ in range(settings.layers))
@@ -51,7 +53,7 @@ class LiveTransformer(Ranker):
 
     def forward(self, batch: Batch) -> Tensor:
         shots, liked = self.project(batch.shots), batch.history_mask & self.settings.use_history
-        title = self.project_title(batch.title)[:, None]
+        title = self.project_title(batch.title)[:, None] + self.title_mark
         context = torch.cat([title, self.project(batch.history)], dim=1)
         mask = nn.functional.pad(liked, (1, 0), value=True)
         shots = self.fused(shots, self.perceiver(shots, context, mask))
@@ -84,5 +86,5 @@ class LookBack(nn.Module):
             age = index[None, now, None] - index[seen]
             mask = (age >= 0) & (age < self.window)
             updates.append(self.attention(shots[:, now], shots[:, seen], mask))
-        shots = self.residual(shots, torch.cat(updates, dim=1))
-        return shots
+        updated: Tensor = self.residual(shots, torch.cat(updates, dim=1))
+        return updated

@@ -81,8 +81,8 @@ class Residual(nn.Module):
 
     def forward(self, rows: Tensor, update: Tensor) -> Tensor:
         rows = self.first_norm(rows + self.dropout(update))
-        rows = self.second_norm(rows + self.dropout(self.mlp(rows)))
-        return rows
+        updated: Tensor = self.second_norm(rows + self.dropout(self.mlp(rows)))
+        return updated
 
 
 class TemporalConvolution(nn.Module):

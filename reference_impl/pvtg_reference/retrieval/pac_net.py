@@ -9,8 +9,7 @@ from pvtg_bench import About
 from pvtg_reference.retrieval.batch import Batch
 from pvtg_reference.retrieval.corpus import Corpus
 from pvtg_reference.retrieval.layers import AttentionPool, mlp, projection
-from pvtg_reference.retrieval.trained import FeatureRetriever, Ranker
-from pvtg_reference.training import Count
+from pvtg_reference.retrieval.trained import FeatureRetriever, Few, Ranker
 
 
 @dataclass
@@ -23,7 +22,7 @@ class PacNet(FeatureRetriever):
         needs_training=True,
     )
 
-    preferences: Count = 4
+    preferences: Few = 4
 
     def network(self, corpus: Corpus) -> Ranker:
         return CustomClassifiers(self, corpus.width)

@@ -11,8 +11,7 @@ from pvtg_bench import About, Example
 from pvtg_reference.retrieval.batch import Batch
 from pvtg_reference.retrieval.corpus import Corpus
 from pvtg_reference.retrieval.losses import mean_where, pair_margins
-from pvtg_reference.retrieval.trained import FeatureRetriever, Ranker, mean_ap
-from pvtg_reference.training import Count
+from pvtg_reference.retrieval.trained import FeatureRetriever, Ranker, Width, mean_ap
 
 # The SVM's weights start at zero and grow slowly, so its share is sought on a wide scale.
 FUSION_WEIGHTS = (1.0, 0.0, 0.1, 0.3, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10_000.0)
@@ -29,7 +28,7 @@ class PhdGifs(FeatureRetriever):
         needs_training=True,
     )
 
-    dimensions: Count = 512
+    dimensions: Width = 512
 
     def network(self, corpus: Corpus) -> Ranker:
         return LateFusion(TwoModels(self, corpus.width))

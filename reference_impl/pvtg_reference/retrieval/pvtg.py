@@ -16,8 +16,8 @@ from pvtg_reference.retrieval.pvtg_equations import (
     UserVideoAttention,
     focal_loss,
 )
-from pvtg_reference.retrieval.trained import FeatureRetriever, Ranker
-from pvtg_reference.training import Count, Fraction, NonNegative
+from pvtg_reference.retrieval.trained import FeatureRetriever, Few, Ranker
+from pvtg_reference.training import Fraction, NonNegative
 
 
 @dataclass
@@ -28,8 +28,8 @@ class PvtgRetriever(FeatureRetriever):
         needs_training=True,
     )
 
-    layers: Count = 2
-    heads: Count = 1
+    layers: Few = 2
+    heads: Few = 1
     focal_alpha: Fraction = 0.5
     focal_gamma: NonNegative = 2.0
     id_dropout: Fraction = 0.5

@@ -10,7 +10,7 @@ from pvtg_reference.retrieval.batch import Batch
 from pvtg_reference.retrieval.corpus import Corpus
 from pvtg_reference.retrieval.layers import Attention, AttentionPool, Residual, attend, mlp
 from pvtg_reference.retrieval.losses import cross_entropy
-from pvtg_reference.retrieval.trained import FeatureRetriever, Ranker
+from pvtg_reference.retrieval.trained import FeatureRetriever, Few, Ranker
 from pvtg_reference.training import Count
 
 
@@ -24,7 +24,7 @@ class ShowMe(FeatureRetriever):
         needs_training=True,
     )
 
-    heads: Count = 8
+    heads: Few = 8
     clip_frames: Count = 4
     """The most highlights taken from one earlier video."""
 

@@ -1,14 +1,17 @@
 """What every trained retriever shares: its data, its training, its checkpoint and its scoring."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pvtg_bench import BenchError, Example, Method, Query, Training, average_precision
+from pvtg_bench.documents import FORMAT, read_json, write_json
 from pvtg_bench.files import stable_seed
 from pvtg_bench.models import exact_inference, in_batches, torch_device
 from pvtg_bench.progress import progress
@@ -25,6 +28,10 @@ from pvtg_reference.training import (
     train,
 )
 
+Width = Annotated[int, Meta(ge=2, le=4096)]
+Few = Annotated[int, Meta(ge=1, le=64)]
+
+SETTINGS = "settings.json"
 _SHOTS_SCORED_AT_ONCE = {"cpu": 2048, "cuda": 32_768}
 
 
@@ -53,12 +60,13 @@ class TrainedRetriever(Schedule, Method):
             raise BenchError("There is nothing to learn from. Give the run a --checkpoint.")
         if not validation:
             examples, validation = _hold_out(examples)
-            self.context.notes["validation"] = (
-                f"{len(validation):,} examples held out of training, for want of a validation split"
+            self.context.notes["validation"] = "There was no validation split, so " + (
+                "a tenth of the users stood in." if validation else "training took every epoch."
             )
         queries = [example.query for example in examples]
         self.corpus = Corpus.of(queries, pixels=self.about.needs_pixels)
         self.corpus.save(folder)
+        write_json(folder / SETTINGS, {"format": FORMAT, **asdict(self)})
 
         def loss(model: Ranker, numbers: Sequence[int]) -> Tensor:
             batch = self.batch(model, [queries[number] for number in numbers])
@@ -73,6 +81,13 @@ class TrainedRetriever(Schedule, Method):
         self.model = train(task, self, self.context, folder)
 
     def load(self, folder: Path) -> None:
+        # Many settings leave the weights' shapes alone, and would quietly change their meaning.
+        for name, trained in read_json(folder / SETTINGS, dict[str, Any]).items():
+            if name != "history" and getattr(self, name, trained) != trained:
+                raise BenchError(
+                    f"{folder} was trained with {name}={trained}. "
+                    "Leave that setting out, or train again without the checkpoint."
+                )
         self.corpus = Corpus.load(folder)
         model = load_weights(self.network(self.corpus), folder)
         self.model = model.to(torch_device(self.context.device))
@@ -111,7 +126,7 @@ class TrainedRetriever(Schedule, Method):
 
 @dataclass
 class FeatureRetriever(TrainedRetriever):
-    dimensions: Count = 256
+    dimensions: Width = 256
     dropout: Fraction = 0.1
     centre: bool = True
     """Take the training set's mean out of the shot features."""

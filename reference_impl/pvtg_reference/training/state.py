@@ -6,6 +6,7 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
+from pvtg_bench import BenchError
 from pvtg_reference.training.schedule import Schedule
 from pvtg_reference.training.storage import read_tensors, write_tensors
 
@@ -58,8 +59,11 @@ class State:
 
     def resume(self, path: Path, run: str) -> bool:
         """Take up what `save` left, if that was for the same run."""
-        tensors, header = read_tensors(path) if path.exists() else ({}, {})
-        if header.get("run") != run:
+        try:
+            tensors, header = read_tensors(path)
+        except BenchError:  # Starting afresh ends with the same weights.
+            return False
+        if header["run"] != run:
             return False
         groups: dict[str, dict[str, Tensor]] = {"model": {}, "best": {}}
         for key, tensor in tensors.items():
