@@ -105,7 +105,11 @@ class Hub:
 
     def _info(self, _, repository, revision):
         self.files(repository, revision)
-        return {"id": repository.partition("/")[2], "sha": self._resolved(repository, revision)}
+        return {
+            "id": repository.partition("/")[2],
+            "sha": self._resolved(repository, revision),
+            "private": self.created.get(repository, {}).get("visibility", "private") == "private",
+        }
 
     def _tree(self, _, repository, revision):
         listing = []

@@ -67,7 +67,7 @@ def upload(
     """Commit a folder, or files by their names in the repository. Returns the commit's id.
 
     A repository that already holds files must hold `marker`, the sign of an earlier upload of
-    this kind. `private` applies to a new repository; an existing one keeps its visibility.
+    this kind. An existing repository keeps its visibility, so a public one is refused `private`.
     """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
@@ -80,6 +80,8 @@ def upload(
     with _explaining("write to", repository):
         sdk = "static" if kind == "space" else None
         api.create_repo(repository, repo_type=kind, private=private, space_sdk=sdk, exist_ok=True)
+        if private and not api.repo_info(repository, repo_type=kind).private:
+            raise BenchError(f"{repository} is public. Ask for a public upload, or name another.")
         present = set(api.list_repo_files(repository, repo_type=kind))
         foreign = present - _IN_NEW_REPOSITORIES
         if marker and foreign and marker not in present:

@@ -47,6 +47,13 @@ def test_a_repository_of_other_work_is_left_alone(hub, folder):
     assert hub.files("datasets/me/thesis") == {"results.csv": b"precious"}
 
 
+def test_private_data_never_goes_into_a_public_repository(hub, folder):
+    commit = upload(folder, "me/data", **OPTIONS | {"private": False})
+    with pytest.raises(BenchError, match="is public"):
+        upload(folder, "me/data", **OPTIONS)
+    assert open_snapshot("me/data").commit == commit
+
+
 def test_a_space_is_static_and_loses_only_its_sample_page(hub, folder):
     options = OPTIONS | {"kind": "space", "marker": "card.json", "delete_patterns": ["*"]}
     upload(folder, "me/site", **options)

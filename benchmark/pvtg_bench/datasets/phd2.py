@@ -11,10 +11,9 @@ from pvtg_bench.datasets.fetching import gather_videos
 from pvtg_bench.datasets.source import Annotations, Request
 from pvtg_bench.datasets.subsets import most_shared_first
 from pvtg_bench.datasets.upstream import fetch_from_github
-from pvtg_bench.datasets.youtube import VIDEO_ID
-from pvtg_bench.errors import BenchError, Faults, quoted
+from pvtg_bench.errors import BenchError, Faults
 from pvtg_bench.files import file_digest
-from pvtg_bench.tables import Column, find_table, read_table, spreadsheet_hint
+from pvtg_bench.tables import Column, find_table, read_table, report_destroyed_ids
 
 REPOSITORY = "gifs/personalized-highlights-dataset"
 COMMIT = "01d5240a876fd5b2d20899bea066d24dbdb89ee2"
@@ -87,15 +86,6 @@ def attach_videos(annotations: Annotations, request: Request) -> None:
 def _checked_rows(path: Path) -> pl.DataFrame:
     faults = Faults(str(path))
     table = read_table(path, COLUMNS, faults)
-    rows = table.rows.rename({"youtubeId": "video_id"})
-    odd = [
-        video for video in rows["video_id"].drop_nulls().unique() if not VIDEO_ID.fullmatch(video)
-    ]
-    table.report(
-        rows.filter(
-            pl.col("video_id").is_in([video for video in odd if spreadsheet_hint(video, ())])
-        ),
-        lambda row: f"{quoted(row['video_id'])} is no id.{spreadsheet_hint(row['video_id'], ())}",
-    )
+    report_destroyed_ids(table, "youtubeId")
     faults.raise_any()
-    return rows
+    return table.rows.rename({"youtubeId": "video_id"})

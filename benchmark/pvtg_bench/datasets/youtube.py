@@ -13,6 +13,7 @@ from pvtg_bench.datasets.timeline import LENGTH_TOLERANCE
 from pvtg_bench.datasets.video_folder import DETAILS_SUFFIX, Details
 from pvtg_bench.errors import BenchError
 from pvtg_bench.files import write_atomic
+from pvtg_bench.progress import log
 
 VIDEO_ID = re.compile(r"[0-9A-Za-z_-]{11}")
 # yt-dlp passes on YouTube's sentence, with no code. A rate limit also says "Video unavailable",
@@ -26,6 +27,9 @@ _MEANINGS = {
     r"|no longer available|copyright (claim|grounds)|video (is )?unavailable\.?$"
     r"|This video (is not|isn.t) available( anymore)?\.?$",
 }
+# yt-dlp's warnings name causes, such as a missing JavaScript runtime. Its errors come as refusals.
+_log = log.getChild("yt-dlp")
+_log.addFilter(lambda record: record.levelno == logging.WARNING)
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,6 @@ class YouTube:
         if cookies and not cookies.is_file():
             raise BenchError(f"{cookies} is missing. Name a cookies.txt file.")
         self._folder, self._partial = folder, folder / ".partial"
-        quiet = logging.Logger("yt-dlp")
-        quiet.addHandler(logging.NullHandler())
         options = {
             "allowed_extractors": ["youtube"],
             "noplaylist": True,
@@ -64,7 +66,7 @@ class YouTube:
             "fragment_retries": 3,
             "sleep_interval": pause,
             "cookiefile": str(cookies) if cookies else None,
-            "logger": quiet,
+            "logger": _log,
             "noprogress": True,
             "color": "never",
         }

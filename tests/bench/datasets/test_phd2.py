@@ -129,7 +129,7 @@ def test_gaps_are_counted_and_a_spoiled_id_leaves_the_earlier_dataset_whole(tmp_
     card = pvtg_bench.prepare("phd2-official", source=tmp_path, out=tmp_path / "dataset").card
     assert card.dropped["rows with an empty cell"] == card.dropped["videos of unknown length"] == 1
     (tmp_path / "testing.csv").write_text(HEADER + "#NAME?,0,2,u,9,TRUE\n")
-    with pytest.raises(BenchError, match=r"row 2: '#NAME\?' is no id.*spreadsheet"):
+    with pytest.raises(BenchError, match=r"row 2: youtubeId is '#NAME\?'.*spreadsheet"):
         pvtg_bench.prepare("phd2-official", source=tmp_path, out=tmp_path / "dataset")
     assert pvtg_bench.load_dataset(tmp_path / "dataset").card == card
     assert sorted(path.name for path in tmp_path.iterdir()) == ["dataset", "testing.csv"]
