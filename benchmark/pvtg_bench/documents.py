@@ -22,7 +22,7 @@ def read_yaml(path: Path, schema: type[Document]) -> Document:
         root = yaml.compose(text, yaml.SafeLoader)
     except UnicodeDecodeError:
         raise BenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: from \U escapes.
         mark = getattr(error, "problem_mark", None)
         raise BenchError(
             f"{path}{f', line {mark.line + 1}' if mark else ''}: "
@@ -109,12 +109,12 @@ def _plain(node: yaml.Node, path: Path, depth: int = 0) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, path, depth + 1) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
-        return node.value
+        return _text(node, path)
     mapping = {}
     for key_node, value in node.value:
         if not isinstance(key_node, yaml.ScalarNode):
             raise BenchError(f"{where}: a key must be plain text.")
-        key = key_node.value.strip()
+        key = _text(key_node, path).strip()
         if depth == 0:
             key = key.lower().replace(" ", "_").replace("-", "_")
         if key in mapping:
@@ -123,3 +123,12 @@ def _plain(node: yaml.Node, path: Path, depth: int = 0) -> Any:
         if not value.tag.endswith(":null"):
             mapping[key] = _plain(value, path, depth + 1)
     return mapping
+
+
+def _text(node: yaml.Node, path: Path) -> str:
+    """PyYAML leaves the two halves of an escaped emoji apart, and lets half of one through."""
+    try:
+        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        line = node.start_mark.line + 1
+        raise BenchError(f"{path}, line {line}: a \\u escape is no character. Remove it.") from None

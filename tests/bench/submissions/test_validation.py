@@ -73,6 +73,8 @@ def faults(path):
             "name: a\nName: b",
             "line 3: 'name' is given twice",
         ),
+        ("submission.yaml", "name: submission", r'name: "\ud800"', "line 2: a \\u escape"),
+        ("submission.yaml", "name: submission", r'name: "\UFFFFFFFF"', "not readable as YAML"),
         ("submission.yaml", "name: submission", "", "missing required field `name`"),
         ("submission.yaml", "name: submission", "name: !!python/object/apply:exit [1]", "name"),
     ],
