@@ -4,7 +4,7 @@
 set -euo pipefail
 
 entry='(submission\.yaml|result\.json|per_query\.parquet|entry\.json|scores\.(csv|parquet|jsonl)'
-entry+='|thumbnails\.csv|thumbnails/[0-9a-f]+\.[a-z]+)'
+entry+='|thumbnails\.csv|thumbnails/[0-9a-f]+(\.[a-z0-9]+)?)'
 name='[a-z0-9][a-z0-9_-]*'
 allowed="^submissions/($name/$entry|reported/$name\.yaml|studies/$name\.json)$"
 

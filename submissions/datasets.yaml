@@ -3,11 +3,11 @@ format: 1
 datasets:
   phd2-official: >-
     The moments that gifs.com's users cut into GIFs (PHD², García del Molino and Gygli, 2018): each
-    test user's last video, in 5-second segments. It needs no video files.
+    test user's last video, in segments of 5 seconds. It needs no video files.
   tvsum-halves: >-
     TVSum's crowd ratings (Song et al., 2015), with each video cut in two: what a worker liked in
     the first half is the history for the second. That is easier than predicting across videos, and
-    the intervals do not allow for the few videos.
+    the intervals treat users as independent although they share 14 videos.
   phd2: PHD²'s training users, split 8:1:1, with shots detected in the videos.
   eegsvrec: >-
     Short videos whose highlights are derived from each viewer's EEG (EEG-SVRec, Zhang et al., 2024).

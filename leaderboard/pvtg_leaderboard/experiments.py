@@ -34,7 +34,7 @@ def ablations_of(method: str) -> list[Experiment]:
     """Table 3 and Figure 3. Without stage 2 is the retriever's own entry, with its top frames."""
     return [
         Experiment(method, retriever="random"),
-        Experiment(method, {"personalize_intensity": False}),
+        Experiment(method, {"level": "medium"}),
         *(Experiment(method, {"levels": levels}) for levels in (1, 2, 3)),
         *(Experiment(method, {"top_k": frames}) for frames in (1, 5)),
     ]
@@ -63,19 +63,25 @@ def experiments_for(
     return experiments
 
 
-def obstacle(experiment: Experiment, dataset: Dataset, device: str | None) -> str | None:
+def obstacle(
+    experiment: Experiment, dataset: Dataset, protocol: str, device: str | None
+) -> str | None:
     (listing,) = list_methods(experiment.method)
-    card = dataset.card
     if listing.unavailable:
         return listing.unavailable
     if lack := lacking(listing.about, dataset):
         return f"it needs {lack.partition('. ')[0].rstrip('.')}"
-    if "generation" in listing.tasks and not card.generation_fingerprint:
-        return f"it makes thumbnails, and {card.label} has no pixels"
+    if "generation" in listing.tasks and not dataset.card.generation_fingerprint:
+        return "it makes thumbnails, and the dataset has no key frames"
+    videos, queries = dataset.videos, dataset.labels().queries
     if experiment.method == "original":
-        asked = dataset.labels().queries.filter("generation")
-        if dataset.videos.join(asked, on="video_id", how="semi")["cover"].has_nulls():
-            return f"not every video of {card.label} has a cover"
+        asked = videos.join(queries.filter("generation"), on="video_id", how="semi")
+        if asked["cover"].has_nulls():
+            return "it needs a cover for every test video"
+    if experiment.method == "multimodal":
+        others = videos.join(queries, on="video_id", how="anti")
+        if others["cover"].is_null().all():
+            return "it learns from the covers of videos outside the test split, and there are none"
     if experiment.swap_history and dataset.views.filter(role="history").is_empty():
-        return f"{card.label} has no histories to swap"
-    return obstacle_of_hardware(experiment.method, device)
+        return "the dataset has no histories to swap"
+    return obstacle_of_hardware(experiment.method, protocol, device)

@@ -56,5 +56,7 @@ def record(path: Path, entry_hash: str, verification: Verification) -> None:
     with exclusive(path):
         ledger = read_ledger(path)
         if distrust(verification.status) <= distrust(ledger.status(entry_hash)):
-            records = (ledger.entries | {entry_hash: verification}).items()
+            # Records of the folder's earlier contents can match nothing any more.
+            kept = [item for item in ledger.entries.items() if item[1].entry != verification.entry]
+            records = dict([*kept, (entry_hash, verification)]).items()
             write_json(path, Ledger(entries=dict(sorted(records, key=lambda item: item[1].entry))))

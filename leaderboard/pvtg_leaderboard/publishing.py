@@ -1,5 +1,6 @@
 """`leaderboard publish`: a built site to a static Hugging Face Space."""
 
+import warnings
 from pathlib import Path
 
 from pvtg_bench import hub
@@ -18,12 +19,15 @@ def publish(site: PathLike, space: str, *, private: bool = False) -> str:
         for path in sorted(folder.rglob("*"))
         if path.is_file() and (name := path.relative_to(folder)).parts[0] in CONTENTS
     }
-    return hub.upload(
-        files,
-        space,
-        kind="space",
-        message="Update the leaderboard",
-        private=private,
-        marker=MARKER,
-        delete_patterns=[f"{name}/*" for name in FOLDERS],
-    )
+    with warnings.catch_warnings():
+        # The client takes each Parquet file for a dataset that has gone astray.
+        warnings.filterwarnings("ignore", "It seems that you are about to commit a data file")
+        return hub.upload(
+            files,
+            space,
+            kind="space",
+            message="Update the leaderboard",
+            private=private,
+            marker=MARKER,
+            delete_patterns=[f"{name}/*" for name in FOLDERS],
+        )

@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pvtg_bench import Metric, Result, SubmissionCard, get_protocol, metrics_of
 from pvtg_bench.errors import BenchError, quoted
@@ -82,21 +83,27 @@ def _check_values(result: Result, metrics: list[Metric]) -> None:
         raise BenchError(f"its per-query values do not list each query once, in full. {_AGAIN}")
     for metric in metrics:
         numbers, (low, high) = values[metric.key].drop_nulls().to_numpy(), metric.bounds
-        inside = np.isfinite(numbers) & (numbers >= low - 1e-6) & (numbers <= high + 1e-6)
+        inside = is_plausible(numbers) & (numbers >= low - 1e-6) & (numbers <= high + 1e-6)
         if not inside.all():
             raise BenchError(
                 f"a query's {metric.key} is {numbers[~inside][0]}, which it cannot be. {_AGAIN}"
             )
 
 
-def _figures(estimate: Estimate) -> list[float]:
-    figures = (estimate.value, *(estimate.ci95 or (None, None)), estimate.n)
-    return [np.nan if figure is None else float(min(figure, 1e300)) for figure in figures]
+def is_plausible(figures: ArrayLike) -> NDArray[np.bool_]:
+    """No metric comes near this size, and sums of larger figures could overflow."""
+    return np.abs(figures) < 1e6
+
+
+def _figures(estimate: Estimate) -> NDArray[np.float64]:
+    return np.array([estimate.value, *(estimate.ci95 or (None, None))], float)
 
 
 def _equal(first: Estimate, second: Estimate) -> bool:
-    return np.allclose(_figures(first), _figures(second), rtol=0, atol=ROUNDING, equal_nan=True)
+    return first.n == second.n and np.allclose(
+        _figures(first), _figures(second), rtol=0, atol=ROUNDING, equal_nan=True
+    )
 
 
 def _words(estimate: Estimate) -> str:
-    return "{:.10g} [{:.10g}, {:.10g}] over {:g}".format(*_figures(estimate))
+    return "{:.10g} [{:.10g}, {:.10g}] over {}".format(*_figures(estimate), estimate.n)

@@ -52,7 +52,7 @@ def write_report(submission: Submission, result: Result, folder: Path) -> Path:
 def _extremes(
     submission: Submission, result: Result, task: str, metric: Metric
 ) -> dict[str, list[Case]]:
-    """The best queries and the worst, with none in both."""
+    """The best queries and the worst, of different videos, with no query in both."""
     labels, library = submission.dataset.labels(), submission.dataset.library()
     thumbnails = {(t.user_id, t.video_id): t for t in submission.thumbnails or ()}
 
@@ -76,8 +76,12 @@ def _extremes(
         return Case(query["user_id"], video.id, value, ends[-1], line, bands, tiles)
 
     ranked = result.per_query.with_row_index().drop_nulls(metric.key)
-    order = ranked.sort(metric.key, descending=metric.higher_is_better, maintain_order=True)[
-        "index"
-    ]
-    best, rest = order.head(min(SHOWN, (len(order) + 1) // 2)), order.slice((len(order) + 1) // 2)
-    return {"Best": [case(n) for n in best], "Worst": [case(n) for n in rest.reverse().head(SHOWN)]}
+    ranked = ranked.sort(metric.key, descending=metric.higher_is_better, maintain_order=True)
+    middle = (ranked.height + 1) // 2
+    return {
+        kind: [
+            case(n)
+            for n in half.unique("video_id", keep="first", maintain_order=True)["index"][:SHOWN]
+        ]
+        for kind, half in (("Best", ranked[:middle]), ("Worst", ranked[middle:].reverse()))
+    }

@@ -1,5 +1,6 @@
 """Running a recipe again. A recipe is a stranger's text, so most of this is what it may not do."""
 
+import os
 import typing
 from collections.abc import Collection, Mapping
 from enum import Enum
@@ -11,7 +12,8 @@ from typing import Any
 from pvtg_bench import Dataset, Recipe, is_built_in, list_methods, run
 from pvtg_bench.errors import BenchError, quoted
 
-NEED_A_GPU = ("pvtg", "pvtg-lightning", "pvtg-klein")
+_SERVER = "PVTG_BENCH_VLM_SERVER"
+_NEED_A_GPU = ("pvtg", "pvtg-lightning", "pvtg-klein")
 """Their models are tens of gigabytes, which a machine with no GPU would download in vain."""
 
 
@@ -38,14 +40,15 @@ def obstacle_to_rerun(recipe: Recipe | None, allowed: Collection[str] = ()) -> s
     return None
 
 
-def obstacle_of_hardware(method: str, device: str | None) -> str | None:
-    if method not in NEED_A_GPU:
+def obstacle_of_hardware(method: str, protocol: str, device: str | None) -> str | None:
+    borrows_large_model = (method, protocol) == ("postero", "paper") and _SERVER not in os.environ
+    if method not in _NEED_A_GPU and not borrows_large_model:
         return None
     from pvtg_bench.models import torch_device
 
     if torch_device(device).type == "cuda":
         return None
-    return f"{method} needs a CUDA GPU, so its models were not downloaded"
+    return f"{method} needs a CUDA GPU under the protocol {protocol}, so nothing was downloaded"
 
 
 def rerun(
@@ -58,7 +61,9 @@ def rerun(
     device: str | None = None,
 ) -> Path:
     obstacle = obstacle_to_rerun(recipe, [*allowed, *["checkpoint"] * bool(checkpoint)])
-    if not recipe or (obstacle := obstacle or obstacle_of_hardware(recipe.method, device)):
+    if recipe and not obstacle:
+        obstacle = obstacle_of_hardware(recipe.method, recipe.protocol, device)
+    if obstacle or not recipe:
         raise BenchError(f"It cannot be rerun: {obstacle}.")
     if not 0 <= recipe.seed < 2**32:
         raise BenchError("It cannot be rerun: its seed is not one that `run` takes.")

@@ -48,18 +48,21 @@ class Seeder:
                 f"The runs hold pixels and checkpoints: keep them out of {self.entries}."
             )
         for dataset in datasets:
+            protocol = self.protocol or dataset.card.protocol
             for experiment in experiments_for(dataset, only, without, ablated):
                 try:
                     with explaining_missing_extras():
-                        skip = obstacle(experiment, dataset, self.device)
-                        ending = ("skipped", skip) if skip else self._carry_out(experiment, dataset)
+                        ending = self._carry_out(experiment, dataset, protocol)
                 except BenchError as error:
                     ending = ("failed", str(error))
                 release_models()
                 yield Outcome(dataset.card.label, experiment.label, *ending)
 
-    def _carry_out(self, experiment: Experiment, dataset: Dataset) -> tuple[str, str]:
-        protocol = self.protocol or dataset.card.protocol
+    def _carry_out(
+        self, experiment: Experiment, dataset: Dataset, protocol: str
+    ) -> tuple[str, str]:
+        if reason := obstacle(experiment, dataset, protocol, self.device):
+            return "skipped", reason
         name = entry_id(dataset, protocol, experiment.label)
         folder, target = self.runs / name, self.entries / name
         if is_submission(target):

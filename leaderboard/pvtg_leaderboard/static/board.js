@@ -1,6 +1,9 @@
 // Sorting, filtering and searching a board, kept in the URL. The page reads without it.
 "use strict";
 
+// A browser takes a noticeable time to lay out many more rows than this.
+const FIRST_ROWS = 100;
+
 const table = document.getElementById("ranking");
 if (table) enhance(table, document.getElementById("filters"));
 
@@ -8,7 +11,8 @@ function enhance(table, form) {
   const headers = new Map([...table.querySelectorAll("th[data-sort]")].map((th) => [th.dataset.sort, th]));
   const rows = [...table.tBodies[0].rows];
   const points = document.querySelectorAll("#scatter [data-entry]");
-  const defaults = { metric: table.dataset.leading, order: "", q: "", status: "", kind: "" };
+  const more = document.getElementById("more");
+  const defaults = { metric: table.dataset.leading, order: "", q: "", status: "", kind: "", all: "" };
   const fields = ["metric", "q", "status", "kind"];
   const byName = new Intl.Collator("en", { numeric: true }).compare;
   const state = { ...defaults };
@@ -22,6 +26,7 @@ function enhance(table, form) {
       if (field.selectedIndex === -1) field.value = defaults[name];
       state[name] = field.value;
     }
+    state.all = given.get("all") ? "1" : "";
     state.order = ["worst", "name", "name-reversed"].find((o) => o === given.get("order")) ?? "";
   }
 
@@ -81,20 +86,22 @@ function enhance(table, form) {
   function filter() {
     const words = state.q.toLowerCase().split(/\s+/);
     const statuses = state.status === "verified" ? ["reproduced", "rescored"] : [state.status];
-    const shown = new Set();
-    for (const row of rows) {
+    const found = new Set();
+    for (const row of table.tBodies[0].rows) {
       const { status, kind, entry } = row.dataset;
       const text = row.dataset.words.toLowerCase();
-      row.hidden = !(
+      const matches =
         words.every((word) => text.includes(word)) &&
         (!state.status || statuses.includes(status)) &&
-        (!state.kind || state.kind === kind)
-      );
-      if (!row.hidden) shown.add(entry);
+        (!state.kind || state.kind === kind);
+      if (matches) found.add(entry);
+      row.hidden = !matches || (!state.all && found.size > FIRST_ROWS);
     }
-    for (const point of points) point.classList.toggle("off", !shown.has(point.dataset.entry));
+    for (const point of points) point.classList.toggle("off", !found.has(point.dataset.entry));
+    more.hidden = Boolean(state.all) || found.size <= FIRST_ROWS;
+    more.textContent = `Show all ${found.size}`;
     document.getElementById("count").textContent =
-      shown.size === rows.length ? "" : shown.size ? `${shown.size} of ${rows.length} entries.` : "No entry matches.";
+      found.size === rows.length ? "" : found.size ? `${found.size} of ${rows.length} entries.` : "No entry matches.";
   }
 
   for (const [key, header] of headers) {
@@ -109,6 +116,7 @@ function enhance(table, form) {
   form.addEventListener("input", ({ target }) =>
     change({ [target.name]: target.value, ...(target.name === "metric" && { order: "" }) }),
   );
+  more.addEventListener("click", () => change({ all: "1" }));
   form.addEventListener("submit", (event) => event.preventDefault());
   form.hidden = false;
   readAddress();

@@ -1,0 +1,12 @@
+format: 1
+name: centre
+dataset: phd2-official
+fingerprint: cecdc1a7f9b6ca9c
+description: The shot nearest the middle of the video first.
+command: pvtg-bench run centre --data phd2-official --out SUBMISSION
+control: true
+pixel_blind: true
+recipe:
+  method: centre
+  protocol: paper
+  seed: 0

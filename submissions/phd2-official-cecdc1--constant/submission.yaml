@@ -1,0 +1,12 @@
+format: 1
+name: constant
+dataset: phd2-official
+fingerprint: cecdc1a7f9b6ca9c
+description: 'One score for every shot: exactly chance.'
+command: pvtg-bench run constant --data phd2-official --out SUBMISSION
+control: true
+pixel_blind: true
+recipe:
+  method: constant
+  protocol: paper
+  seed: 0

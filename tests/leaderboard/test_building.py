@@ -1,0 +1,265 @@
+import csv
+import re
+import shutil
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import numpy as np
+import polars as pl
+import pytest
+
+import pvtg_bench
+from pvtg_bench import BenchError
+from pvtg_bench.documents import write_json
+from pvtg_bench.statistics import Estimate
+from pvtg_bench.study.summary import MethodPreference, Preference, StudySummary
+from pvtg_leaderboard.adding import add
+from pvtg_leaderboard.breakdowns import breakdowns
+from pvtg_leaderboard.ranks import rank_ranges
+from pvtg_leaderboard.site import build
+from tests.leaderboard.making import (
+    board_data,
+    edit_card,
+    edit_json,
+    entry,
+    files_of,
+    forge,
+    submit,
+)
+
+
+def test_statuses_order_and_ranks(built_once):
+    rows = board_data(built_once / "site")
+    found = {name: (row["status"], row["metrics"]["map"]["rank"]) for name, row in rows.items()}
+    assert found == {
+        "Oracle": ("rescored", [1, 1]),
+        "earliest": ("reproduced", [2, 2]),
+        "random": ("reproduced", [3, 4]),
+        "constant": ("reproduced", [3, 4]),
+        "Opposite": ("self-evaluated", [5, 5]),
+    }
+    values = [row["metrics"]["map"]["value"] for row in rows.values()]
+    assert values == sorted(values, reverse=True)
+    assert rows["Oracle"]["metrics"]["nmsd"]["rank"] == [1, 1]
+
+
+def test_rank_ranges_agree_with_compare(toy, tmp_path):
+    skills = [0, 0.05, 0.2, 0.3, 0.6, 0.6]
+    results = [
+        pvtg_bench.evaluate(submit(tmp_path / str(n), toy, f"m{n}", skill, seed=n), toy)
+        for n, skill in enumerate(skills)
+    ]
+    comparison = pvtg_bench.compare(results)
+    for metric in comparison.metrics:
+        decided = [test for test in comparison.tests if test.metric == metric.key and test.better]
+        for result, rank in zip(results, rank_ranges(metric, results), strict=True):
+            met = [test.better for test in decided if result.name in (test.first, test.second)]
+            wins = met.count(result.name)
+            assert rank == (1 + len(met) - wins, len(results) - wins)
+    assert len(set(rank_ranges(comparison.metrics[0], results))) > 2
+
+
+def test_breakdowns_partition_the_queries(built_once):
+    result = pvtg_bench.load_result(entry(built_once / "entries", "earliest"))
+    by_length, by_history = breakdowns(result, pvtg_bench.metrics_of("retrieval", "open")[0])
+    assert sum(group.estimate.n for group in by_length.groups) == 80
+    assert [g.label for g in by_history.groups] == ["1 video", "2 videos", "3 videos", "4 videos"]
+    means = result.per_query.group_by("history_length").agg(pl.mean("map")).sort("history_length")
+    np.testing.assert_allclose([g.estimate.value for g in by_history.groups], means["map"])
+
+
+def test_every_local_link_leads_to_a_file_and_no_asset_is_remote(built_once):
+    pages = list((built_once / "site").rglob("*.html"))
+    assert len(pages) > 10
+    for page in pages:
+        for tag, address in re.findall(r'<(\w+) [^>]*?(?:href|src)="([^"]*)"', page.read_text()):
+            parts = urlsplit(address)
+            if parts.scheme:
+                assert (tag, parts.scheme) in {("a", "https"), ("link", "data")}
+            elif parts.path:
+                assert (page.parent / parts.path).is_file(), (page, address)
+
+
+def test_quoted_figures_are_not_ranked_and_an_empty_board_says_so(built_once):
+    page = (built_once / "site/boards/eegsvrec-retrieval.html").read_text()
+    assert "No entry has been measured on this board" in page
+    assert "31.99%" in page
+    assert 'class="rank"' not in page
+
+
+def test_building_needs_neither_dataset_nor_torch_and_repeats_exactly(
+    built_once, tmp_path, fresh_home
+):
+    script = (
+        "import sys; from pvtg_leaderboard.site import build; build(*sys.argv[1:]);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, built_once / "entries", tmp_path / "site"], check=True
+    )
+    assert files_of(tmp_path / "site") == files_of(built_once / "site")
+
+
+def _stated(where, value):
+    return lambda folder: edit_json(folder / "result.json", where, value)
+
+
+def _forged(change):
+    return lambda folder: forge(folder, change)
+
+
+BREAKAGES = {
+    "mean": (_stated("metrics.map.value", 0.99), "states map as 0.99"),
+    "interval": (_stated("metrics.map.ci95", [0.1, 0.1]), "per-query values give"),
+    "count": (_stated("metrics.map.n", 10**19), "per-query values give"),
+    "weights": (_stated("provenance.weights", {"mine": "0"}), "weights are not"),
+    "protocol": (_stated("protocol", "../easy"), "no protocol called"),
+    "version": (_stated("provenance.protocol_version", 99), "version 99"),
+    "split": (_stated("dataset.split", "validation"), "Evaluate the test split"),
+    "fingerprint": (_stated("dataset.fingerprint", "0" * 16), "another dataset"),
+    "synthetic": (_stated("dataset.synthetic", True), "being synthetic"),
+    "impossible": (_forged(pl.col("map") + 1), "which it cannot be"),
+    "fewer queries": (_forged(lambda rows: rows.head(60)), "differs in its queries"),
+    "repeated queries": (_forged(lambda rows: pl.concat([rows, rows])), "each query once"),
+    "blanked queries": (
+        _forged(pl.when(pl.col("map") > 0.12).then("map").alias("map")),
+        "queries that have map",
+    ),
+    "values": (lambda folder: (folder / "per_query.parquet").write_text("x"), "does not belong"),
+    "no result": (lambda folder: (folder / "result.json").unlink(), "has no result.json"),
+    "no card": (lambda folder: (folder / "submission.yaml").unlink(), "has no submission.yaml"),
+    "link": (lambda folder: (folder / "x").symlink_to(folder.parent / "ledger.json"), "is a link"),
+}
+
+
+@pytest.mark.parametrize("breakage", BREAKAGES)
+def test_a_broken_entry_is_named_and_the_old_site_stays(
+    breakage, built_once, entries, tmp_path, cli
+):
+    damage, message = BREAKAGES[breakage]
+    site = shutil.copytree(built_once / "site", tmp_path / "site")
+    damage(entry(entries, "opposite"))
+    output = cli("leaderboard", "build", entries, "--out", site, fails=True).output
+    assert "has 1 fault" in output
+    assert "--opposite" in output.splitlines()[1].partition("differs")[0]
+    assert message in output
+    assert files_of(site) == files_of(built_once / "site")
+
+
+def test_a_folder_of_other_files_is_not_replaced(entries, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/index.html").write_text("mine")
+    with pytest.raises(BenchError, match="would destroy"):
+        build(entries, tmp_path / "site")
+
+
+def test_an_entry_cannot_award_itself_a_status_or_keep_one_after_a_change(entries, tmp_path):
+    shutil.copy(entries / "ledger.json", entry(entries, "opposite"))
+    edit_card(entry(entries, "opposite"), notes={"status": "reproduced"})
+    edit_card(entry(entries, "earliest"), description="Changed.")
+    build(entries, tmp_path / "site")
+    rows = board_data(tmp_path / "site")
+    assert rows["Opposite"]["status"] == rows["earliest"]["status"] == "self-evaluated"
+
+
+def test_a_self_styled_control_does_not_move_the_line(entries, tmp_path):
+    edit_card(entry(entries, "oracle"), control=True, pixel_blind=True)
+    board = build(entries, tmp_path / "site")[0].board
+    assert [board.floor(metric).name for metric in board.metrics[:1]] == ["earliest"]
+
+
+def test_protocols_get_their_own_boards_and_equal_names_stay_apart(toy, entries, tmp_path):
+    twin = submit(tmp_path / "twin", toy, "earliest", 0.5)
+    add(twin, entries, toy, folder_name="twin")
+    add(twin, entries, toy, protocol="paper")
+    boards = {
+        s.board.setting.protocol: s.board for s in build(entries, tmp_path / "site") if s.board
+    }
+    assert [row.name for row in boards["paper"].rows] == ["earliest"]
+    assert "earliest (twin)" in [row.name for row in boards["open"].rows]
+
+
+def test_synthetic_data_is_never_the_front_page(entries, tmp_path):
+    for path in entries.glob("*/result.json"):
+        edit_json(path, "dataset.synthetic", True)
+    build(entries, tmp_path / "site")
+    front = (tmp_path / "site/index.html").read_text()
+    assert "No method has been measured on real data" in front
+    assert 'id="ranking"' not in front
+
+
+def test_submitted_text_stays_text_in_downloads(entries, tmp_path):
+    name = '=1+1 \\input{x} & 50% | "<b>'
+    edit_card(entry(entries, "oracle"), name=name)
+    stem = tmp_path / "site/boards" / build(entries, tmp_path / "site")[0].id
+    assert name in board_data(tmp_path / "site")
+    with stem.with_suffix(".csv").open() as file:
+        assert next(csv.DictReader(file))["name"] == "'" + name
+    assert r"\textbackslash{}input\{x\} \& 50\%" in stem.with_suffix(".tex").read_text()
+    assert r'50% \| "\<b\>' in stem.with_suffix(".md").read_text()
+
+
+def test_table_prints_what_the_site_offers(built_once, cli):
+    (download,) = built_once.glob("site/boards/*.md")
+    printed = cli("leaderboard", "table", built_once / "entries", "--format", "markdown").stdout
+    assert printed == download.read_text()
+
+
+def test_a_quoted_row_of_the_wrong_length_is_named(entries, tmp_path):
+    path = entries / "reported/phd2.yaml"
+    path.write_text(path.read_text().replace(", 27.28%", ""))
+    with pytest.raises(BenchError, match=r"phd2.yaml: 'Video2GIF' .* 2 figures for 3 columns"):
+        build(entries, tmp_path / "site")
+
+
+def write_study(entries, simulated):
+    share = Estimate(0.625, (0.5, 0.75), 40)
+    common = {"click_share": [share, share], "above_chance": share}
+    common["consistency"] = Estimate(None, None, 0, "never chosen")
+    level = Preference(name="low", candidates=1, chance=0.0909, **common)
+    method = MethodPreference(
+        name="<i>ours", candidates=5, chance=0.4545, submissions=[], levels=[level], **common
+    )
+    summary = StudySummary(
+        dataset=pvtg_bench.load_result(entry(entries, "oracle")).dataset,
+        simulated=simulated,
+        personalized=False,
+        participants=4,
+        unfinished=0,
+        tasks=40,
+        images_per_task=11,
+        methods=[method],
+        settings={},
+        pvtg_bench="0",
+    )
+    write_json(entries / "studies/lab.json", summary)
+
+
+def test_a_study_shows_click_share_beside_chance(entries, tmp_path):
+    write_study(entries, simulated=False)
+    (section,) = (s for s in build(entries, tmp_path / "site") if s.studies)
+    page = (tmp_path / f"site/boards/{section.id}.html").read_text()
+    for words in (
+        "0.6250",
+        "±0.1250",
+        "0.4545",
+        "&lt;i&gt;ours",
+        "intensity low",
+        "not for the part",
+    ):
+        assert words in page
+
+
+def test_a_study_with_impossible_shares_is_named(entries, tmp_path):
+    write_study(entries, simulated=False)
+    path = entries / "studies/lab.json"
+    path.write_text(path.read_text().replace("0.4545", '"nan"'))
+    with pytest.raises(BenchError, match=r"lab.json: the shares of"):
+        build(entries, tmp_path / "site")
+
+
+def test_a_simulated_study_is_refused(entries, tmp_path):
+    write_study(entries, simulated=True)
+    with pytest.raises(BenchError, match=r"lab.json sums up simulated answers"):
+        build(entries, tmp_path / "site")

@@ -1,0 +1,120 @@
+"""Adding entries, the Hub, and the check on a pull request's paths."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pvtg_bench import BenchError
+from pvtg_leaderboard import adding, hub_files
+from pvtg_leaderboard.adding import add
+from pvtg_leaderboard.entries import load_entry
+from pvtg_leaderboard.site import build
+from tests.hub import stand_in_hub
+from tests.leaderboard.making import edit_json, entry, files_of, submit
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def hub():
+    with stand_in_hub() as stand_in:
+        yield stand_in
+
+
+def test_add_takes_a_zip_leaves_the_rest_behind_and_replaces_nothing_unasked(toy, tmp_path, cli):
+    folder = submit(tmp_path / "mine", toy, "../My Model", 0.5)
+    (folder / "notes.txt").write_text("private")
+    words = ["leaderboard", "add", shutil.make_archive(folder, "zip", folder)]
+    words += ["--data", toy.folder, "--entries", tmp_path / "entries"]
+    cli(*words)
+    held = sorted(files_of(entry(tmp_path / "entries", "my-model")))
+    assert held == ["per_query.parquet", "result.json", "scores.parquet", "submission.yaml"]
+    assert "--overwrite" in cli(*words, fails=True).output
+
+
+def test_add_does_not_publish_a_stale_result(toy, tmp_path):
+    folder = submit(tmp_path / "mine", toy, "mine", -1)
+    add(folder, tmp_path / "entries", toy)
+    shutil.copy(submit(tmp_path / "better", toy, "mine", 1) / "scores.csv", folder)
+    assert add(folder, tmp_path / "entries", toy, overwrite=True).result.metrics["map"].value == 1
+
+
+def test_large_answers_live_on_the_hub_pinned_by_commit_and_hash(
+    toy, hub, tmp_path, cli, monkeypatch
+):
+    folder, entries = submit(tmp_path / "mine", toy, "mine", 0.5), tmp_path / "entries"
+    monkeypatch.setattr(adding, "MAX_ANSWER_BYTES", 100)
+    with pytest.raises(BenchError, match="--upload"):
+        add(folder, entries, toy)
+    added = add(folder, entries, toy, upload="lab/answers")
+    assert not added.holds_answers
+    hub.commit("datasets/lab/answers", {added.extras.files.path: b"a later commit"})
+    assert "rescored" in cli("verify", added.folder).stdout
+    edit_json(added.folder / "entry.json", "files.sha256", "0" * 64)
+    assert "hash that the entry pins" in cli("verify", added.folder, fails=True).output
+    monkeypatch.setattr(hub_files, "MAX_BYTES", 100)
+    hub.downloads.clear()
+    assert "larger than the limit" in cli("verify", added.folder, fails=True).output
+    assert hub.downloads == []
+    for field, value in (("path", "../x.zip"), ("revision", "main"), ("repository", "../a/b")):
+        edit_json(added.folder / "entry.json", f"files.{field}", value)
+        with pytest.raises(BenchError, match=f"files.{field}"):
+            load_entry(added.folder)
+        edit_json(added.folder / "entry.json", f"files.{field}", getattr(added.extras.files, field))
+
+
+def test_publish_mirrors_the_site_in_a_static_space(built_once, entries, hub, tmp_path, cli):
+    cli("leaderboard", "publish", built_once / "site", "--space", "lab/board")
+    assert hub.created["spaces/lab/board"]["sdk"] == "static"
+    shutil.rmtree(entry(entries, "opposite"))
+    build(entries, tmp_path / "site")
+    expected = files_of(tmp_path / "site")
+    (tmp_path / "site/notes.txt").write_text("private")
+    cli("leaderboard", "publish", tmp_path / "site", "--space", "lab/board")
+    published = hub.files("spaces/lab/board")
+    assert {
+        name: published[name] for name in published.keys() - {".gitattributes", "style.css"}
+    } == expected
+    assert yaml.safe_load(published["README.md"].split(b"---")[1])["sdk"] == "static"
+
+
+def test_publish_takes_only_a_site_and_spares_another_space(built_once, hub, cli):
+    words = ["--space", "lab/app"]
+    hub.commit("spaces/lab/app", {"app.py": b"theirs"})
+    assert (
+        "not a built site" in cli("leaderboard", "publish", built_once, *words, fails=True).output
+    )
+    cli("leaderboard", "publish", built_once / "site", *words, fails=True)
+    assert hub.files("spaces/lab/app") == {"app.py": b"theirs"}
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        None,
+        "submissions/ledger.json",
+        "submissions/mine/report.html",
+        "pyproject.toml",
+        "submissions/mine/a\nb",
+    ],
+)
+def test_a_pull_request_may_hold_an_entry_and_nothing_else(extra, built_once, tmp_path):
+    def commit():
+        subprocess.run(["git", "add", "-A"], cwd=tmp_path, check=True)
+        author = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+        subprocess.run(
+            ["git", *author, "commit", "-qm", "x", "--allow-empty"], cwd=tmp_path, check=True
+        )
+
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    commit()
+    shutil.copytree(entry(built_once / "entries", "oracle"), tmp_path / "submissions/mine")
+    if extra:
+        (tmp_path / extra).write_text("{}")
+    commit()
+    check = ["bash", ROOT / ".github/check-entry-paths.sh", "HEAD^1", "HEAD"]
+    done = subprocess.run(check, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("  - ")) == ((1, 1) if extra else (0, 0))

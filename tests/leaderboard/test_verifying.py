@@ -1,0 +1,144 @@
+import json
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+import pytest
+
+import pvtg_bench
+from pvtg_bench import Recipe, controls
+from pvtg_bench.documents import read_yaml, write_yaml
+from pvtg_leaderboard import rerunning
+from pvtg_leaderboard.entries import load_entry
+from pvtg_leaderboard.ledger import read_ledger
+from tests.leaderboard.making import edit_card, edit_json, edit_recipe, entry, forge
+
+
+def status(folder):
+    return read_ledger(folder.parent / "ledger.json").status(load_entry(folder).hash)
+
+
+def test_a_folder_of_entries_is_verified_and_recorded(entries, cli):
+    (entries / "ledger.json").unlink()
+    cli("verify", entries, "--no-record")
+    assert not (entries / "ledger.json").exists()
+    cli("verify", entries)
+    statuses = [status(entry(entries, name)) for name in ("random", "opposite")]
+    assert statuses == ["reproduced", "rescored"]
+    assert cli("verify", *entries.iterdir()).stdout.count("Recorded in") == 5
+
+
+def test_a_full_run_is_rescored_unless_a_rerun_is_asked_for(built_once, entries, cli):
+    run = Path(shutil.copytree(entry(built_once / "runs", "random"), entries / "full"))
+    for words, expected in (([], "rescored"), (["--rerun"], "reproduced"), ([], "reproduced")):
+        cli("verify", run, *words)
+        assert status(run) == expected
+
+
+@pytest.mark.parametrize("name", ["opposite", "random"])
+@pytest.mark.parametrize(
+    "change",
+    [pl.col("map") * 0.99999, pl.col("map").mean()],
+    ids=["a slight change", "the same mean with no spread"],
+)
+def test_forged_values_fail(name, change, entries, cli):
+    forge(entry(entries, name), change)
+    assert "the tolerance is 1e-09" in cli("verify", entry(entries, name), fails=True).output
+    assert status(entry(entries, name)) == "self-evaluated"
+
+
+def test_other_answers_fail_and_do_not_stop_the_rest(entries, cli):
+    shutil.copy(entry(entries, "oracle") / "scores.parquet", entry(entries, "opposite"))
+    output = cli("verify", entries, fails=True)
+    assert "--opposite: Its answers are not those" in output.stderr
+    assert output.stdout.count("Recorded in") == 4
+
+
+def test_a_recipe_that_gives_other_numbers_fails(entries, cli):
+    edit_recipe(entry(entries, "random"), seed=1)
+    assert "the tolerance is 0.001" in cli("verify", entry(entries, "random"), fails=True).output
+
+
+def test_a_control_cannot_pass_for_a_method(entries, cli):
+    edit_card(entry(entries, "earliest"), control=False)
+    assert "disagree on `control`" in cli("verify", entry(entries, "earliest"), fails=True).output
+
+
+def test_the_ledger_holds_the_command_that_was_run_and_not_the_stated_one(entries, cli):
+    folder = entry(entries, "earliest")
+    edit_card(folder, command="echo something else")
+    cli("verify", folder)
+    record = json.loads((entries / "ledger.json").read_text())["entries"][load_entry(folder).hash]
+    assert record["command"].startswith("pvtg-bench run earliest")
+    records = read_ledger(entries / "ledger.json").entries.values()
+    assert [record.entry for record in records].count(folder.name) == 1
+
+
+def test_an_entry_cannot_rename_its_dataset(entries, cli):
+    edit_json(entry(entries, "opposite") / "result.json", "dataset.name", "phd2")
+    assert "name is 'phd2'" in cli("verify", entry(entries, "opposite"), fails=True).output
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"method": "planted:Method"}, "not a built-in method"),
+        ({"retriever": "planted:Method"}, "not a built-in method"),
+        ({"settings": {"retriever": "x"}}, "has no setting 'retriever'"),
+        ({"retriever_settings": {"a": 1}}, "not one that `run` writes"),
+        ({"checkpoint": "abc"}, "it used a checkpoint"),
+        ({"seed": -1}, "its seed"),
+    ],
+)
+def test_a_recipe_cannot_name_code(changes, message, entries, cli, tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(tmp_path)
+    edit_recipe(entry(entries, "earliest"), **changes)
+    assert message in cli("verify", entry(entries, "earliest"), fails=True).output
+    assert not (tmp_path / "ran").exists()
+
+
+@dataclass
+class Settable(controls.Earliest):
+    count: int | None = 1
+    mode: Literal["a", "b"] = "a"
+    model: str = "usual"
+    file: Path | None = None
+
+
+def test_only_free_text_needs_trust(monkeypatch):
+    monkeypatch.setattr(EntryPoint, "load", lambda _: Settable)
+
+    def obstacle(allowed=(), **settings):
+        recipe = Recipe(method="earliest", protocol="open", seed=0, settings=settings)
+        return rerunning.obstacle_to_rerun(recipe, allowed)
+
+    assert obstacle(count="7", mode="b", model="usual") is None
+    assert "--allow model" in obstacle(model="other")
+    assert "--allow file" in obstacle(["model"], file="notes.txt")
+    assert obstacle(["model"], model="other") is None
+
+
+def test_every_built_in_methods_defaults_may_be_rerun_after_a_trip_through_yaml(tmp_path):
+    for listing in pvtg_bench.list_methods():
+        recipe = Recipe(method=listing.name, protocol="open", seed=0, settings=listing.settings)
+        write_yaml(tmp_path / "recipe.yaml", recipe)
+        stored = read_yaml(tmp_path / "recipe.yaml", Recipe)
+        assert rerunning.obstacle_to_rerun(stored) is None
+
+
+@pytest.mark.parametrize(("method", "protocol"), [("pvtg", "open"), ("postero", "paper")])
+def test_large_models_are_not_fetched_without_a_gpu(method, protocol, toy, tmp_path, monkeypatch):
+    from pvtg_reference.generation.language.server import SERVER_VARIABLE
+
+    monkeypatch.setattr(rerunning, "run", lambda *_, **__: pytest.fail("It was run."))
+    monkeypatch.delenv(SERVER_VARIABLE, raising=False)
+    with pytest.raises(pvtg_bench.BenchError, match="needs a CUDA GPU"):
+        rerunning.rerun(
+            Recipe(method=method, protocol=protocol, seed=0), toy, tmp_path, device="cpu"
+        )
+    monkeypatch.setenv(SERVER_VARIABLE, "unused")
+    assert bool(rerunning.obstacle_of_hardware(method, protocol, "cpu")) == (method == "pvtg")
