@@ -127,6 +127,7 @@ BREAKAGES = {
         "queries that have map",
     ),
     "values": (lambda folder: (folder / "per_query.parquet").write_text("x"), "does not belong"),
+    "half a letter": (lambda folder: edit_card(folder, name="\ud800"), "submission.yaml, line"),
     "no result": (lambda folder: (folder / "result.json").unlink(), "has no result.json"),
     "no card": (lambda folder: (folder / "submission.yaml").unlink(), "has no submission.yaml"),
     "link": (lambda folder: (folder / "x").symlink_to(folder.parent / "ledger.json"), "is a link"),
