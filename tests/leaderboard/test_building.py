@@ -243,7 +243,7 @@ def test_a_study_shows_click_share_beside_chance(entries, tmp_path):
     page = (tmp_path / f"site/boards/{section.id}.html").read_text()
     for words in (
         "0.6250",
-        "±0.1250",
+        "0.500 to 0.750",
         "0.4545",
         "&lt;i&gt;ours",
         "intensity low",
