@@ -23,7 +23,7 @@ def measure_thumbnails(
     dataset: Dataset, thumbnails: list[SubmittedThumbnail], protocol: str, compute: Compute
 ) -> tuple[pl.DataFrame, str]:
     """Each generation query's values, and the devices that computed them."""
-    cases = _cases(dataset, thumbnails)
+    cases = cases_of(dataset, thumbnails)
     groups = list(packed(Thumbnails(cases).by_video(), QUERIES_AT_ONCE))
     batches = ([cases[number] for number in group] for group in groups)
     measure = partial(_measure, protocol, compute.device)
@@ -48,7 +48,7 @@ def _measure(
     return {key: column for key, column in values.items() if column is not None}, devices_in_use()
 
 
-def _cases(dataset: Dataset, thumbnails: list[SubmittedThumbnail]) -> list[Case]:
+def cases_of(dataset: Dataset, thumbnails: list[SubmittedThumbnail]) -> list[Case]:
     library = dataset.library(with_test_covers=True)
     picture = cache(Picture.of)
     highlights = dataset.labels().queries.filter("generation")["highlights"].to_list()

@@ -44,7 +44,7 @@ def write_dataset(
         folds=annotations.folds or max(tables.views["fold"].drop_nulls(), default=0) + 1,
         has_pixels=tables.shots["keyframe"].is_not_null().any(),
         synthetic=source.synthetic,
-        pictures_may_be_published=source.pictures_may_be_published,
+        pictures_may_be_published=annotations.pictures_may_be_published,
         description=source.description,
         terms=source.terms,
         statistics=_statistics(tables),

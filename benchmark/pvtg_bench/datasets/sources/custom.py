@@ -50,6 +50,8 @@ COLUMNS: dict[str, Sequence[Column]] = {
 class Settings:
     title: str = ""
     """What boards call the dataset. The default is the source folder's name."""
+    publish_pictures: bool = False
+    """Whether the frames' terms let a leaderboard show them."""
 
 
 def read(request: Request) -> Annotations:
@@ -76,6 +78,7 @@ def read(request: Request) -> Annotations:
         intervals=highlights.rows,
         shots=shots.rows,
         title=request.settings.title or folder.name,
+        pictures_may_be_published=request.settings.publish_pictures,
     )
 
 

@@ -63,6 +63,7 @@ def read(request: Request) -> Annotations:
         views=table,
         intervals=table.join(shots, on=["video_id", "subject"]),
         shots=shots,
+        pictures_may_be_published=True,
     )
 
 
@@ -111,6 +112,5 @@ SOURCE = Source(
     protocol="open",
     read=read,
     synthetic=True,
-    pictures_may_be_published=True,
     builds_itself=True,
 )
