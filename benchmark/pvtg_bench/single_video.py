@@ -162,7 +162,7 @@ def _one_query(
     }
     if liked:
         files = [str(file.absolute()) for file in liked]
-        tables["shots"] = pl.DataFrame(second | {"shot": 0, "keyframe": files})
+        tables["shots"] = pl.DataFrame(second | {"shot": [0] * len(files), "keyframe": files})
         tables["highlights"] = pl.DataFrame(second | {"user_id": _USER, "role": "history"})
     for name, table in tables.items():
         write_table(work / "source" / f"{name}.parquet", table)

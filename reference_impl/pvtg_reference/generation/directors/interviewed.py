@@ -98,12 +98,18 @@ class InterviewedDirector(Director):
         answer = await self.ask(
             "What is the main subject of this picture? Answer briefly.", _Noun, frame
         )
-        return re.sub(r"^(an?|the) ", "", answer.lower()).strip(" .")
+        # It sometimes answers with the start of a sentence.
+        noun = re.sub(r"^(.*main subject.* is )?((an?|the) )?| is .*", "", answer.lower())
+        return noun.strip(" .") or "subject"
 
     async def _keeps(self, source: Picture, edited: Picture) -> Check:
-        return await self._check(
-            f"Does this image show this: {await self.subject(source)}?", edited
-        )
+        """A subject is lost only if the model could see it before."""
+        question = f"Is there a {await self.subject(source)} in this image?"
+        if await self._yes(question, edited):
+            return Check(question, "Yes", passed=True)
+        if await self._yes(question, source):
+            return Check(question, "No, but yes in the source", passed=False)
+        return Check(question, "No, as in the source", passed=True)
 
     async def _shows(self, thing: str, image: Picture) -> bool:
         return (await self._check(f"Does this image show this: {thing}?", image)).passed

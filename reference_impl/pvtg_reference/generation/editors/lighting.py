@@ -65,7 +65,7 @@ def sharpened(pixels: Pixels, mask: Pixels) -> Pixels:
     grey = brightness(pixels)
     fine = grey - ndimage.gaussian_filter(grey, 1.2 * _unit(pixels), axes=(0, 1))
     broad = grey - blurred(grey, 9)
-    return (pixels + mask * (0.8 * fine.clip(-0.06, 0.06) + 0.25 * broad.clip(-0.15, 0.15))).clip(
+    return (pixels + mask * (0.8 * fine.clip(-0.06, 0.06) + 0.18 * broad.clip(-0.15, 0.15))).clip(
         0, 1
     )
 

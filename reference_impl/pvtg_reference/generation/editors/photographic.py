@@ -15,7 +15,7 @@ from pvtg_reference.generation.subject import SUBJECT, subject_masks
 RAYS, SPARKLES = "rays of light", "sparkles"
 """The only topic elements that this editor can draw."""
 _LARGEST_SIDE = 1280
-_VERSION = 1
+_VERSION = 2
 
 
 class PhotographicEditor(Editor):
@@ -68,7 +68,7 @@ class PhotographicEditor(Editor):
         if "blur" in kinds:
             pixels = lighting.defocused(pixels, mask, radius=4 + 2 * job.attempt)
         if "dim" in kinds:
-            pixels = lighting.dimmed(pixels, mask, depth=0.24)
+            pixels = lighting.dimmed(pixels, mask, depth=0.2)
         for operation in edit.operations:
             if isinstance(operation, Background) and operation.colour != "none":
                 pixels = lighting.graded(pixels, mask, operation.colour)
