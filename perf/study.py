@@ -52,8 +52,8 @@ class Server:
         self.port = int(self.url.rstrip("/").rpartition(":")[2])
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        with self._process:
+            self._process.kill()
 
 
 @contextmanager
@@ -98,6 +98,9 @@ class Person:
 
     def do_tasks(self) -> None:
         self._log_in()
+        if 'action="/instructions"' not in self._page:  # No video of theirs offered a choice.
+            self.finished = 1
+            return
         self._click("/instructions")
         tasks = self._page.count('class="task ')
         for task in range(1, tasks + 1):
@@ -171,7 +174,8 @@ def take_module(folder: Path, walk: Callable[[Person], None], think: float) -> t
                 time.sleep(0.01)
             server.kill()
             at_kill = _acknowledged(people)
-            assert at_kill <= _stored(folder), "an acknowledged answer was lost"
+            lost = at_kill - _stored(folder)
+            assert not lost, f"acknowledged answers were lost: {lost}"
             server.start()
             for each in walks:
                 each.result()

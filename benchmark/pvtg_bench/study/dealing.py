@@ -140,6 +140,11 @@ def _report_shrinking(study: Study, candidates: Candidates, hands: Hands) -> Non
     settings = study.settings
     if same := candidates.without_a_choice:
         log.info(f"{same:,} queries are left out, because all methods made the same image.")
+    if idle := [participant for participant, hand in hands.items() if not hand]:
+        log.warning(
+            f"No task is left for {', '.join(idle)}, who will go on waiting. "
+            "Deal again, with a method whose images differ."
+        )
     fewest, most = min(map(len, hands.values())), max(map(len, hands.values()))
     if fewest < settings.tasks:
         count = f"{fewest} to {most}" if fewest < most else most

@@ -47,7 +47,8 @@ def summary_text(summary: StudySummary, style: str = "text") -> str:
         lines.append("The thumbnails were made for the dataset's users, not for the participants.")
     parts = ["\n".join(escape(line, style) for line in lines)]
     ranks = range(1, len(summary.methods[0].click_share) + 1)
-    header = ["candidates", "chance %", *(f"top-{k} %" for k in ranks), "consistency"]
+    shares = [f"top-{k} %" for k in ranks]
+    header = ["candidates", "chance %", *shares, "top-1 above chance", "consistency"]
     parts.append(
         render(["method", *header], [[m.name, *_cells(m)] for m in summary.methods], style)
     )
@@ -64,9 +65,9 @@ def summary_text(summary: StudySummary, style: str = "text") -> str:
 
 def _cells(found: Preference) -> list[str]:
     return [
-        f"{found.candidates:g}",
+        f"{found.candidates:.3g}",
         f"{100 * found.chance:.1f}",
-        *(_figure(share, 100, 1) for share in found.click_share),
+        *(_figure(share, 100, 1) for share in (*found.click_share, found.above_chance)),
         _figure(found.consistency, 1, 2),
     ]
 
@@ -74,5 +75,5 @@ def _cells(found: Preference) -> list[str]:
 def _figure(estimate: Estimate, scale: int, digits: int) -> str:
     if estimate.value is None:
         return "undefined"
-    value, *bounds = (f"{scale * x:.{digits}f}" for x in (estimate.value, *(estimate.ci95 or ())))
+    value, *bounds = (f"{scale * x:z.{digits}f}" for x in (estimate.value, *(estimate.ci95 or ())))
     return f"{value} [{', '.join(bounds)}]" if bounds else value

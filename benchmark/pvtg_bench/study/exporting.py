@@ -110,7 +110,7 @@ def _recommend(study: Study, dataset: Dataset, participants: list[str]) -> None:
             for video in ids[best].tolist():
                 study.insert("recommendations", participant=participant, video_id=video)
             short += len(best) < tasks
-            familiar += in_pool[best].any()
+            familiar += bool(in_pool[best].any())
     if short:
         log.info(f"{short:,} participants have fewer than {tasks} unseen videos, and get them all.")
     if familiar:

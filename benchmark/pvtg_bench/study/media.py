@@ -87,13 +87,27 @@ def add_videos(
         log.info(f"{len(without):,} videos have no file{lost}: their key frames are shown instead.")
 
 
+def check_media_folder(study: Study) -> None:
+    if lost := [name for name in _used(study) if not (study.media / name).is_file()]:
+        raise BenchError(
+            f"{study.media} lacks {len(lost):,} files, such as {min(lost)}. "
+            "Restore them: a study's folder must be copied whole."
+        )
+
+
 def remove_unused_media(study: Study) -> None:
-    used = set(study.column("SELECT DISTINCT image FROM images"))
-    for video in study.rows("SELECT * FROM videos"):
-        used.update([video["cover"], video["file"], *video["frames"].split()])
+    used = _used(study)
     for path in study.media.iterdir():
         if path.name not in used and path.is_file():
             path.unlink()
+
+
+def _used(study: Study) -> set[str]:
+    names = study.column(
+        "SELECT image FROM images UNION SELECT cover FROM videos "
+        "UNION SELECT file FROM videos UNION SELECT frames FROM videos"
+    )
+    return set(" ".join(filter(None, names)).split())
 
 
 def _has_file(video: Video) -> bool:

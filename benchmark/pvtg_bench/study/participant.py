@@ -5,17 +5,16 @@ Every answer is one transaction, and giving it again changes nothing.
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from sqlite3 import Row
 from typing import Literal
 
 from pvtg_bench.study.pool import minimum_ratings
 from pvtg_bench.study.store import Study
+from pvtg_bench.study.watching import Viewing, has_watched, seconds_left, start_viewing
 
 Stage = Literal["language", "follow-up", "instructions", "videos", "waiting", "tasks", "done"]
 RATINGS = (1, 2, 3, 4, 5)
 CONSISTENCY = {"a": 2, "b": 1, "c": -1, "d": -2}
-KEY_FRAME_SECONDS = 5
 _UNDER_WAY = "SELECT * FROM modules WHERE participant = ? AND finished_at IS NULL ORDER BY module"
 
 
@@ -24,17 +23,6 @@ class Refused(Exception):
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
-
-
-@dataclass(frozen=True)
-class Viewing:
-    video: Row
-    since: float
-    seconds: float
-    """How much must be watched."""
-    wait: float
-    """Until an answer is accepted."""
-    answer: int | None
 
 
 class Participant:
@@ -85,13 +73,14 @@ class Participant:
             self.require("instructions")
             self._stamp("instructed_at")
             module, seconds = self._find(_UNDER_WAY), self.study.settings.instruction_seconds
-            return module["module"], _left(seconds, module["instructed_at"])
+            return module["module"], seconds_left(seconds, module["instructed_at"])
 
     def begin(self) -> None:
         with self.study.transaction():
+            self.require("instructions", "videos", "tasks")
             if self.stage == "instructions":
                 shown = self._find(_UNDER_WAY)["instructed_at"]
-                if shown is None or _left(self.study.settings.instruction_seconds, shown):
+                if shown is None or seconds_left(self.study.settings.instruction_seconds, shown):
                     raise Refused("read_first")
                 self._stamp("begun_at")
 
@@ -116,7 +105,7 @@ class Participant:
         with self.study.transaction():
             video = self._pool_video(number)
             self._change("INSERT OR IGNORE INTO ratings VALUES (?1, ?2, NULL, NULL)", number)
-            return self._watch(video)
+            return start_viewing(self.study, self.id, video)
 
     def rate(self, number: int, rating: int) -> None:
         with self.study.transaction():
@@ -167,7 +156,7 @@ class Participant:
 
     def open_task_video(self, task: int) -> Viewing:
         with self.study.transaction():
-            return self._watch(self._task_video(task))
+            return start_viewing(self.study, self.id, self._task_video(task))
 
     def judge(self, task: int, answer: str) -> None:
         with self.study.transaction():
@@ -193,6 +182,9 @@ class Participant:
                 if not self.may_finish:
                     raise Refused("not_finished")
                 self._stamp("finished_at")
+            sql = "SELECT finished_at FROM modules WHERE participant = ? AND module = ?"
+            if not self.study.value(sql, self.id, "a" if stage == "videos" else "b"):
+                raise Refused("wrong_stage")
 
     def check_media(self, number: int, name: str) -> None:
         """A task's video stays hidden until its thumbnails are ranked."""
@@ -221,30 +213,9 @@ class Participant:
             task,
         )
 
-    def _watch(self, video: Row) -> Viewing:
-        """One clock for each participant, so that videos cannot run side by side in tabs."""
-        if video["answer"] is not None:
-            return Viewing(video, 0, 0, 0, video["answer"])
-        self._change(
-            "UPDATE participants SET watching = ?2, watching_since = ?3 "
-            "WHERE id = ?1 AND watching IS NOT ?2",
-            *(video["number"], time.time()),
-        )
-        since, seconds = self.profile["watching_since"], self._seconds(video)
-        return Viewing(video, since, seconds, _left(seconds, since), None)
-
     def _check_watched(self, video: Row) -> None:
-        profile = self.profile
-        if video["answer"] is None and (
-            profile["watching"] != video["number"]
-            or _left(self._seconds(video), profile["watching_since"])
-        ):
+        if not has_watched(self.study, self.id, video):
             raise Refused("watch_first")
-
-    def _seconds(self, video: Row) -> float:
-        whole: float = video["duration"] if video["file"] else KEY_FRAME_SECONDS
-        limit = self.study.settings.watch_seconds
-        return whole if limit is None else min(whole, limit)
 
     def _stamp(self, column: str) -> None:
         self._change(
@@ -266,7 +237,3 @@ def ranked(images: Sequence[Row]) -> list[int]:
     """The positions of the chosen images, best first."""
     chosen = sorted((image["rank"], image["position"]) for image in images if image["rank"])
     return [position for _, position in chosen]
-
-
-def _left(seconds: float, since: float) -> float:
-    return max(0, since + seconds - time.time()) if seconds else 0

@@ -82,6 +82,9 @@ class Walker:
         page.click(f"[value={self.language}]")
         if self.language == "en":
             self.look("03-follow-up")
+            self.control("yes").hover()  # Where the second click on "English" would land.
+            page.mouse.down(click_count=2)
+            page.mouse.up(click_count=2)
             self.control("no").click()
         self.look("04-instructions-a")
         self.control("begin").click()

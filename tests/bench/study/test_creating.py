@@ -138,6 +138,12 @@ def test_the_server_listens_on_loopback_and_a_second_names_the_port(make_study, 
     assert "Choose another --port" in result.stderr
 
 
+def test_a_folder_copied_in_part_is_not_served(make_study, cli):
+    study = make_study()
+    next(study.media.iterdir()).unlink()
+    assert "lacks 1 files" in cli("study", "serve", study.folder, "--port", 0, fails=True).stderr
+
+
 def test_a_study_needs_no_torch_and_its_summary_no_web_framework(gallery, entries, tmp_path):
     script = f"""
 import sys

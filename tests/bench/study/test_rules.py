@@ -84,6 +84,14 @@ def test_ratings_are_final_once_finished(make_study):
     assert set(study.column("SELECT rating FROM ratings")) == {5}
 
 
+def test_a_step_that_was_not_taken_is_not_acknowledged(make_study):
+    study = make_study()
+    visitor = Visitor(study, "p001")
+    assert {visitor.press(p).status_code for p in ("/instructions", "/videos", "/tasks")} == {409}
+    rate_all(begun(study, "p001"))
+    assert {visitor.press(p).status_code for p in ("/instructions", "/tasks")} == {409}
+
+
 def test_bad_answers_are_refused_and_store_nothing(make_study, entries):
     study = make_study(entries)
     participant, visitor = begun(study, "p001"), Visitor(study, "p001")

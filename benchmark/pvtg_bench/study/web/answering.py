@@ -10,7 +10,6 @@ from pvtg_bench.study.web.visit import Visiting
 
 router = APIRouter()
 Number = Annotated[int, Path(ge=1, le=10**9)]
-_MEDIA_TYPES = {".jpg": "image/jpeg", ".mp4": "video/mp4", ".webm": "video/webm"}
 
 
 @router.get("/videos")
@@ -89,4 +88,6 @@ def media(visit: Visiting, video: Number, name: str) -> Response:
     visit.participant.check_media(video, name)
     path = visit.study.media / name
     headers = {"Cache-Control": "private, max-age=86400", "Vary": "Cookie"}
-    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers=headers)
+    if path.suffix == ".jpg":  # A grid asks for many, and streaming one costs twice as much.
+        return Response(path.read_bytes(), media_type="image/jpeg", headers=headers)
+    return FileResponse(path, media_type=f"video/{path.suffix[1:]}", headers=headers)

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pvtg_bench.errors import BenchError
 from pvtg_bench.progress import log
+from pvtg_bench.study.media import check_media_folder
 from pvtg_bench.study.participant import Refused
 from pvtg_bench.study.store import Study
 from pvtg_bench.study.web import answering, entering
@@ -41,14 +42,14 @@ _STATUS = {
 
 
 def create_app(study: Study) -> FastAPI:
+    check_media_folder(study)
     app = FastAPI(
         openapi_url=None,
         max_body_size=8192,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers=dict.fromkeys(
-            (Refused, RequestValidationError, BenchError, 404, 405), _explain
-        ),
     )
+    for problem in (Refused, RequestValidationError, BenchError, 404, 405):
+        app.add_exception_handler(problem, _explain)
     app.state.study, app.state.throttle, app.state.login_queue = study, Throttle(), asyncio.Lock()
     app.include_router(entering.router)
     app.include_router(answering.router)

@@ -15,7 +15,7 @@ router = APIRouter()
 Typed = Annotated[str, Form(max_length=200)]
 
 
-@router.get("/")
+@router.api_route("/", methods=["GET", "HEAD"])
 @router.get("/login")
 def home(visit: Visiting) -> Response:
     if participant := visit.logged_in:
