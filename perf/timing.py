@@ -14,7 +14,7 @@ PVTG_BENCH = [sys.executable, "-m", "pvtg_bench"]
 
 def real_data() -> Path:
     if "PVTG_BENCH_TEST_DATA" not in os.environ:
-        sys.exit("Set PVTG_BENCH_TEST_DATA; docs/development.md says what it holds.")
+        sys.exit("Set PVTG_BENCH_TEST_DATA; docs/architecture.md says what it holds.")
     return Path(os.environ["PVTG_BENCH_TEST_DATA"]).resolve()
 
 

@@ -31,7 +31,7 @@ def fresh_home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of third-party files that docs/development.md describes."""
+    """The folder of third-party files that docs/architecture.md describes."""
     if not os.environ.get("PVTG_BENCH_TEST_DATA"):
         pytest.skip("PVTG_BENCH_TEST_DATA is not set")
     return Path(os.environ["PVTG_BENCH_TEST_DATA"]).resolve()

@@ -1,4 +1,4 @@
-"""The base install, from a wheel and from a git URL, in a clean environment outside the checkout."""
+"""The base install, from a wheel and from a git URL, in a clean environment."""
 
 import shutil
 import subprocess

@@ -33,11 +33,16 @@ def follow(page, folder, **environment):
             text=True,
         )
         assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
 
 
 def test_making_a_submission(tmp_path):
     follow("submissions.md", tmp_path)
     assert pvtg_bench.evaluate(tmp_path / "nearest").metrics["map"].value > 0.9
+
+
+def test_the_python_examples(tmp_path):
+    assert 0 < float(follow("python.md", tmp_path)) < 1
 
 
 def test_a_new_retriever_reaches_the_board(tmp_path):
