@@ -22,9 +22,12 @@ from pvtg_bench.video.shots import detect_shots
 def seconds(work, repeats=3):
     if "--cpu" not in sys.argv:
         return timed(work, repeats)
-    start = time.process_time()
-    result = [work() for _ in range(repeats)][-1]
-    return (time.process_time() - start) / repeats, result
+    spent = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        spent.append(time.process_time() - start)
+    return min(spent), result
 
 
 def decode(path):

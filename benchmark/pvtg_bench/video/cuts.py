@@ -30,6 +30,7 @@ class CutFinder:
         self._detector = ContentDetector(THRESHOLD, min_scene_len=0)
         self._detector_saw: float | None = None
         self._flashes = FlashFilter(FlashFilter.Mode.MERGE, MIN_SHOT_FRAMES)
+        self._last_jump, self._settled = 0, False
 
     def jumps(self, frame: Frame) -> bool:
         """Whether the frame differs from the one before by the threshold or more."""
@@ -43,7 +44,13 @@ class CutFinder:
 
     def confirms_cut(self, frame: Frame, jumps: bool) -> bool:
         """Whether the latest jump is now known to be a cut, and not one flash among others."""
-        return bool(self._flashes.filter(_timecode(frame), jumps))
+        # The filter has nothing more to say once a shortest shot has passed since the last jump.
+        if not jumps and self._settled:
+            return False
+        now = _timecode(frame)
+        self._last_jump = now.frame_num if jumps else self._last_jump
+        self._settled = now.frame_num - self._last_jump >= MIN_SHOT_FRAMES
+        return bool(self._flashes.filter(now, jumps))
 
     def _ask_detector(self, frame: Frame) -> bool:
         self._detector_saw = frame.time

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8]
 _per_thread = threading.local()
 _POINT = ("POINT",)
-# These flags give the same bytes on every processor.
-_EXACT = ("BICUBIC", "ACCURATE_RND", "BITEXACT", "FULL_CHR_H_INT")
+# Bicubic brightness and bilinear colour. The other flags give the same bytes on every processor.
+_EXACT = ("BICUBLIN", "ACCURATE_RND", "BITEXACT", "FULL_CHR_H_INT")
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG, as ITU-T H.273 numbers them.
 _TO_BT709 = {"dst_color_trc": 1, "dst_color_primaries": 1}
 

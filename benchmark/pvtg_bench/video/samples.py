@@ -48,17 +48,17 @@ class Pool:
         if frame.time >= self._due:
             self._measure(*reversed(self._latest))
 
+    def end_video(self) -> None:
+        """Measure the last frame too: no cut follows it, and it is the best of a fade-in."""
+        if self._latest and self._latest[-1].time > self._measured_at:
+            self._measure(*reversed(self._latest))
+
     def absorb(self, later: "Pool") -> None:
-        """Go on with the frames that another pool took."""
         for sample in later._held.values():
             self._hold(sample)
-        self._latest, self._due = later._latest, later._due
-        self._measured_at, self._brightness = later._measured_at, later._brightness
 
     def samples(self, seconds: float) -> list[Sample]:
         """Sharp frames that differ from each other, the sharpest first. Longer shots get more."""
-        if self._latest and self._latest[-1].time > self._measured_at:
-            self._measure(*reversed(self._latest))  # The best of a fade-in is its last frame.
         ranked = sorted(self._held.values(), key=lambda sample: -sample.sharpness)
         chosen = ranked[:1]
         rest = [

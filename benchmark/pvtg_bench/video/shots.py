@@ -32,6 +32,7 @@ def detect_shots(path: PathLike, *, threads: int = 0) -> Iterator[Shot]:
         if finder.confirms_cut(frame, jumps):
             yield Shot(start, jump, before_jump.samples(jump - start))
             before_jump, start = Pool(), jump
+    since_jump.end_video()
     before_jump.absorb(since_jump)
     yield Shot(start, frame.end, before_jump.samples(frame.end - start))
 
@@ -51,6 +52,7 @@ def sample_shots(
             shown, coming = coming, next(frames, None)
         if not coming:
             check_reaches(path, shown, start)
+            pool.end_video()
         if shown.time < start or coming is shown:  # No frame begins in it, yet one is on screen.
             pool.offer(shown)
         yield Shot(start, end, pool.samples(end - start))

@@ -60,6 +60,11 @@ def test_no_candidate_is_black_or_mid_fade(tmp_path):
     assert all(shares[index] == 1 for index in sampled(film(tmp_path / "clip.mp4", frames)))
 
 
+def test_a_video_that_only_fades_in_offers_its_last_frame(tmp_path):
+    frames = [dimmed(scene(0), share) for share in np.linspace(0, 1, 20)]
+    assert sampled(film(tmp_path / "clip.mp4", frames))[0] == 19
+
+
 def test_no_candidate_is_blurred(tmp_path):
     frames = [frame if 60 <= i < 70 else blurred(frame, 2) for i, frame in enumerate(pan(0, 100))]
     assert set(sampled(film(tmp_path / "clip.mp4", frames))) <= set(range(60, 70))
