@@ -51,7 +51,8 @@ class Example:
 def nearest_examples(intent: Array, known: list[Example], count: int) -> list[Example]:
     """Those whose intent maps are most like this one, nearest first."""
     wanted = signature(intent)
-    return sorted(known, key=lambda example: -round(example.signature @ wanted, 9))[:count]
+    # Rounded, so that mirror images tie on every processor.
+    return sorted(known, key=lambda e: -round(float(e.signature @ wanted), 9))[:count]
 
 
 @cache

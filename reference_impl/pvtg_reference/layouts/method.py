@@ -56,7 +56,7 @@ class LayoutMethod(Method, ABC):
             return arranged
         layout, trace = arranged
         measures = {
-            "inset_shots": shots[1:],
+            "frames": list(shots),
             "boxes": layout.boxes.round(4).tolist(),
             "tilts": layout.tilts.round(2).tolist(),
             "overlap": round(float(overlap(layout.boxes)), 4),

@@ -81,7 +81,7 @@ class PosterO(LayoutMethod):
         model = self._model
         if isinstance(model, LocalModel) and model.name == SMOLVLM.repository:
             return list(map(canvas.closing, self._guided(model, prompt, canvas, validity, seed)))
-        answer = Annotated[str, Meta(pattern=f"^{canvas.pattern}$")]  # type: ignore[valid-type]
+        answer = Annotated[str, Meta(pattern=f"^{canvas.pattern}$")]
         seeds = range(seed, seed + self.samples)
         questions = [Question(prompt, answer, temperature=self.temperature, seed=s) for s in seeds]
         return model.ask(questions, "Sampling layouts")

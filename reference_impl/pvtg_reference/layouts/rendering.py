@@ -4,18 +4,18 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from pvtg_bench.images import CANONICAL_SIDE, with_long_side
+from pvtg_bench.video import KEYFRAME_SIDE
 from pvtg_reference.generation.captions import captioned
 from pvtg_reference.layouts.geometry import Array, Layout, centres_of, sizes_of
 from pvtg_reference.layouts.scene import Scene, Still
 
-MAX_SIDE = 1280
 INSET_ZOOM = 1.15
 
 
 def render(scene: Scene, layout: Layout) -> tuple[Image.Image, Image.Image | None]:
     """The picture that is scored, and the same with its title, for people."""
     background = scene.background.image
-    side = CANONICAL_SIDE if max(background.size) <= CANONICAL_SIDE else MAX_SIDE
+    side = CANONICAL_SIDE if max(background.size) <= CANONICAL_SIDE else KEYFRAME_SIDE
     canvas = with_long_side(background, side)
     for inset, box, tilt in zip(scene.insets, layout.insets, layout.tilts, strict=True):
         _paste(canvas, inset, box, float(tilt))

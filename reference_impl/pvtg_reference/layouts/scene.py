@@ -8,7 +8,7 @@ from PIL import Image
 
 from pvtg_bench.cache import Cache
 from pvtg_bench.images import CANONICAL_VERSION, Picture, load_image, with_long_side
-from pvtg_bench.video import find_faces
+from pvtg_bench.video import KEYFRAME_SIDE, find_faces
 from pvtg_reference.generation.subject import subject_masks
 from pvtg_reference.layouts.geometry import (
     Array,
@@ -51,7 +51,7 @@ class Still:
         centres = 0.5 + np.stack(np.meshgrid(shifts, shifts), -1).reshape(-1, 1, 2) * (1 - size)
         windows = boxes_around(centres, size)
         off_centre = np.linalg.norm(centres[:, 0] - self.subject.centre, axis=-1)
-        faces = hidden_shares(windows, self.faces).sum(axis=(-2, -1))
+        faces = 10 * hidden_shares(windows, self.faces).sum(axis=(-2, -1))
         return self.within(windows[np.argmax(self.occlusion(windows) + faces - off_centre), 0])
 
     def within(self, window: Array) -> "Still":
@@ -86,6 +86,7 @@ def still_of(picture: Picture, device: str | None) -> Still:
     subject = Density(np.asarray(mask, float).clip(0) + 0.1 * np.outer(down, across))
     source = picture.source
     image = source if isinstance(source, Image.Image) else load_image(source)
+    image = with_long_side(image, KEYFRAME_SIDE) if max(image.size) > KEYFRAME_SIDE else image
     return Still(image, subject, _faces(picture)).within(_inside_bars(picture.canonical()))
 
 

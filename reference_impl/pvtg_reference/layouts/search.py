@@ -31,17 +31,24 @@ WEIGHTS = {
 MARGIN, GAP = 0.035, 0.015
 """To the border and between elements, as shares of the canvas's short side."""
 FONT_HEIGHTS = 0.12, 0.18
-"""Likewise. A title that would then take more than `TITLE_AREA` of the canvas is set smaller."""
-TITLE_AREA = 0.16
+"""Likewise. A title that could then take more than `TITLE_AREA` of the canvas is set smaller."""
+TITLE_AREA = 0.23
 INSETS_AREA = 0.13, 0.22
 """The share of the canvas that two insets take together."""
 MAX_TILT = 5.0
-_GENES = 4  # Across, down, size, and an inset's tilt or the title's number of lines: each 0 to 1.
+GENES = 4
+"""Across, down, size, and an inset's tilt or the title's number of lines: each from 0 to 1."""
 
 
 def search(scene: Scene, seed: int, population: int, generations: int) -> Layout:
+    boxes, _, tilts = decode(evolve(scene, seed, population, generations), scene)
+    return Layout(boxes, tilts)
+
+
+def evolve(scene: Scene, seed: int, population: int, generations: int) -> Array:
+    """The genes of the best layout that was found."""
     random = np.random.default_rng(seed)
-    genes = random.random((population, scene.elements, _GENES))
+    genes = random.random((population, scene.elements, GENES))
     rewards = reward(genes, scene)
     for generation in range(generations):
         rivals = random.integers(population, size=(2, population))
@@ -55,8 +62,7 @@ def search(scene: Scene, seed: int, population: int, generations: int) -> Layout
         earned = reward(children, scene)
         better = earned > rewards
         genes[better], rewards[better] = children[better], earned[better]
-    boxes, _, tilts = decode(genes[rewards.argmax()], scene)
-    return Layout(boxes, tilts)
+    return np.asarray(genes[rewards.argmax()])
 
 
 def reward(genes: Array, scene: Scene) -> Array:
@@ -87,7 +93,7 @@ def compactness(boxes: Array) -> Array:
     if not boxes.shape[-2]:
         return np.ones(boxes.shape[:-2])
     hull = np.concatenate([boxes[..., :2].min(axis=-2), boxes[..., 2:].max(axis=-2)], axis=-1)
-    return np.minimum(areas(boxes).sum(axis=-1) / areas(hull), 1)
+    return np.asarray(areas(boxes).sum(axis=-1) / areas(hull)).clip(max=1)
 
 
 def framing(boxes: Array) -> Array:
@@ -126,4 +132,4 @@ def _title_size(genes: Array, scene: Scene) -> Array:
     shape = np.concatenate([ems / lines + 1, 1.25 * lines], axis=-1) * scene.short_side
     largest = np.sqrt(TITLE_AREA / shape.prod(axis=-1, keepdims=True))
     font = np.interp(genes[..., 2:3], (0, 1), FONT_HEIGHTS)
-    return np.asarray(shape * font * np.minimum(largest / FONT_HEIGHTS[1] * 1.2, 1))
+    return np.asarray(shape * font * np.minimum(largest / FONT_HEIGHTS[1], 1))

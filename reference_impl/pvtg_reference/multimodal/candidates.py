@@ -23,8 +23,8 @@ _IN_MEMORY = 32
 class Sampler:
     every: int
     keep: int
-    rate: Measure
-    """The filter: an aesthetic score for each picture."""
+    rate: Callable[[Sequence[Picture], bool], Vectors]
+    """The filter: a score for each picture, and whether the pictures are worth caching."""
     device: str | None
 
     def of_footage(self, video: Video, path: Path) -> tuple[Times, Vectors]:
@@ -54,7 +54,8 @@ class Sampler:
     ) -> tuple[NDArray[np.intp], Vectors]:
         numbers = np.arange(count)
         if count > self.keep:
-            scores = _measured(self.rate, progress(pictures(numbers), "Rating frames", count))
+            sampled = progress(pictures(numbers), "Rating frames", count)
+            scores = _measured(lambda some: self.rate(some, store), sampled)
             numbers = np.sort(np.argsort(-scores, kind="stable")[: self.keep])
         kept = progress(pictures(numbers), "Encoding frames", len(numbers))
         return numbers, _measured(lambda some: VGG_MAXIMA(some, self.device, store=store), kept)

@@ -14,6 +14,7 @@ from pvtg_bench.cache import Cache
 from pvtg_bench.files import digest, file_digest
 from pvtg_bench.images import CANONICAL_VERSION, Picture
 from pvtg_bench.models import torch_device, unit
+from pvtg_bench.models.weights import FOLDER_VARIABLE
 from pvtg_bench.video import probe, read_audio
 from pvtg_reference.multimodal import backbones
 from pvtg_reference.multimodal.aesthetics import TwoColumns
@@ -61,9 +62,11 @@ class Extractor:
         try:
             return backbones.text_network(self.text_model)(written, self.context.device)
         except BenchError as error:
+            reason = str(error).partition("\n")[0]
             raise BenchError(
-                f"{error}\nTo train with another text model, add --set text_model=NAME, such as "
-                f"distilbert/distilbert-base-uncased; or with no text, --set text_model={NONE}."
+                f"{reason}\nRun again with network access, or copy its files to "
+                f"${FOLDER_VARIABLE}/{self.text_model}/. To train with another model, add --set "
+                f"text_model=distilbert/distilbert-base-uncased; with no text, text_model={NONE}."
             ) from None
 
     def _identity(self, video: Video) -> str:
@@ -113,11 +116,11 @@ class Extractor:
         steps: Vectors = _remembered(cache, self.identity(video), listen)[0]
         return steps
 
-    def _rate(self, pictures: Sequence[Picture]) -> Vectors:
+    def _rate(self, pictures: Sequence[Picture], store: bool) -> Vectors:
         if self._filter:
             return self._filter.rate(pictures)
         quality, device = self.context.protocol.quality, self.context.device
-        return quality.quality(unit(quality.image_tower(pictures, device, store=False)), device)
+        return quality.quality(unit(quality.image_tower(pictures, device, store=store)), device)
 
     @cached_property
     def _filter(self) -> TwoColumns | None:

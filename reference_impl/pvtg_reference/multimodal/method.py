@@ -13,7 +13,7 @@ from pvtg_bench import About, BenchError, Method, Query, Thumbnail, Training, Vi
 from pvtg_bench.documents import FORMAT, read_json, write_json
 from pvtg_bench.errors import quoted
 from pvtg_bench.models import exact_inference, torch_device
-from pvtg_bench.video import frames_at
+from pvtg_bench.video import KEYFRAME_SIDE, frames_at
 from pvtg_reference.multimodal.aesthetics import train_filter
 from pvtg_reference.multimodal.backbones import ELECTRA, WAV2VEC, Vectors
 from pvtg_reference.multimodal.candidates import Times, shots_at
@@ -127,7 +127,8 @@ class Multimodal(Schedule, Method):
         if not path:
             return Thumbnail(shot, trace=trace)
         time = float(times[best])
-        return Thumbnail(shot, frames_at(path, [time])[0], trace=trace | {"time": time})
+        (image,) = frames_at(path, [time], KEYFRAME_SIDE)
+        return Thumbnail(shot, image, trace=trace | {"time": time})
 
     def _errors(self, video: Video) -> tuple[Times, Vectors]:
         """Each candidate's time, and its distance from the predicted cover."""
