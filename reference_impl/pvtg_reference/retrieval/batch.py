@@ -74,7 +74,7 @@ class Batch:
     def title(self) -> Tensor:
         """B x F; zeros where there is no title or tag."""
         titles = self._tensor([query.video.title_features for query in self.queries])
-        return titles * self.corpus.width**0.5
+        return titles.mul_(self.corpus.width**0.5)
 
     @cached_property
     def user_ids(self) -> Tensor:

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from pvtg_bench import BenchError, Example, Method, Query, Training, average_precision
 from pvtg_bench.documents import FORMAT, read_json, write_json
-from pvtg_bench.files import stable_seed
 from pvtg_bench.models import exact_inference, in_batches, torch_device
 from pvtg_bench.progress import progress
 from pvtg_reference.retrieval.batch import Batch
@@ -23,6 +22,7 @@ from pvtg_reference.training import (
     Fraction,
     Schedule,
     Task,
+    held_out,
     length_batches,
     load_weights,
     train,
@@ -138,8 +138,8 @@ def mean_ap(scores: Sequence[NDArray[np.float32]], examples: Sequence[Example]) 
 
 def _hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
     """Keep a tenth of the users for validation: the same ones under every seed."""
-    users = sorted({e.query.user_id for e in examples}, key=lambda user: (stable_seed(user), user))
-    held = set(users[: len(users) // 10])
+    users = sorted({example.query.user_id for example in examples})
+    held = {users[number] for number in held_out(users)[1]}
     return (
         [example for example in examples if example.query.user_id not in held],
         [example for example in examples if example.query.user_id in held],

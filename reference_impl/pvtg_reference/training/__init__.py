@@ -1,6 +1,7 @@
 """The one training loop. It knows only numbered items, their lengths, a loss and a score."""
 
 from pvtg_reference.training.batches import length_batches
+from pvtg_reference.training.holding_out import held_out
 from pvtg_reference.training.loop import Task, train
 from pvtg_reference.training.schedule import Count, Fraction, NonNegative, Rate, Schedule
 from pvtg_reference.training.storage import load_weights
@@ -12,6 +13,7 @@ __all__ = [
     "Rate",
     "Schedule",
     "Task",
+    "held_out",
     "length_batches",
     "load_weights",
     "train",
