@@ -50,7 +50,7 @@ def searches():
 
 
 def candidates(path):
-    """Every ninth frame through the two-column network, untrained, and the best 16 through VGG16."""
+    """Every ninth frame through an untrained two-column network, and 16 through VGG16."""
     from types import SimpleNamespace
 
     from pvtg_reference.multimodal.aesthetics import TwoColumns

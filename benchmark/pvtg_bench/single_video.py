@@ -143,8 +143,10 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
 
 def _protocol_of(checkpoint: PathLike | None) -> str | None:
     """A trained model reads only the features that it learned from."""
-    found = sorted(Path(checkpoint).glob(f"**/{checkpoints.MANIFEST}")) if checkpoint else []
-    return checkpoints.read_manifest(found[0].parent).protocol if found else None
+    for folder in (Path(checkpoint), Path(checkpoint, checkpoints.FOLDER)) if checkpoint else ():
+        if (folder / checkpoints.MANIFEST).is_file():
+            return checkpoints.read_manifest(folder).protocol
+    return None
 
 
 def _one_query(
@@ -183,8 +185,9 @@ def _read(folder: Path, dataset: Dataset) -> SingleThumbnail:
     traces = folder / TRACES
     trace = json.loads(traces.read_bytes()) if traces.exists() else {}
     with open_submission(folder, dataset) as submission:
-        (row,) = submission.thumbnails or ()
-        ranked = [] if submission.scores is None else (-submission.scores).argsort(kind="stable")
+        (row,) = submission.thumbnails or []
+        scores = submission.scores
+    ranked = [] if scores is None else (-scores).argsort(kind="stable").tolist()
     shots = dict.fromkeys([row.base_shot, *map(int, trace.get("frames", ranked[:_SHOWN_FRAMES]))])
     frames = {shot: load_image(video.keyframes[shot]) for shot in shots}
     picture = row.display_image or row.image

@@ -112,14 +112,14 @@ def _by_colour(inside: NDArray[np.bool_], pixels: NDArray[np.uint8]) -> Mask:
     def density(weights: Mask) -> Mask:
         counts = np.bincount(colours.ravel(), weights.ravel(), 4096).reshape(16, 16, 16)
         shares: Mask = ndimage.gaussian_filter(counts, 0.5).ravel() / (counts.sum() + 1e-6)
-        return shares[colours] + 1e-4
+        return np.asarray(shares[colours] + 1e-4)
 
     prior = (depth - 2) / 2.5
     chance: Mask = expit(prior)
     for _ in range(3):
         evidence = np.log(density(chance) / density((1 - chance) * (depth > -16))).clip(-4, 4)
         chance = expit(prior + 1.3 * ndimage.gaussian_filter(evidence, 1))
-    return chance.astype(np.float32)
+    return np.asarray(chance, np.float32)
 
 
 def _enlarged(values: Mask, image: Image.Image) -> Mask:
@@ -130,7 +130,7 @@ def _snapped(chance: Mask, half: Image.Image, image: Image.Image) -> Mask:
     """A guided filter (He et al. 2010), fitted at half size, and then a soft threshold."""
     guide, mask = np.asarray(half, np.float32) / 255, chance[..., None]
 
-    def mean(values: Mask) -> Mask:
+    def mean(values: NDArray[np.floating]) -> Mask:
         blurred: Mask = ndimage.uniform_filter(values, 9, axes=(0, 1))
         return blurred
 

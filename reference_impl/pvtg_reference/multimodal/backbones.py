@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pvtg_bench import BenchError
 from pvtg_bench.models import Network, Tower, Weights, exact_inference, from_pretrained, load_once
 from pvtg_bench.models.perceptual import VGG16
 from pvtg_bench.models.pixels import IMAGENET, normalised, squashed
@@ -55,6 +56,8 @@ def _load_text(weights: Weights, device: torch.device) -> Tower:
     from transformers import AutoModel, AutoTokenizer
 
     model = from_pretrained(AutoModel, weights.folder(), dtype=torch.float32).to(device)
+    if model.main_input_name != "input_ids" or model.config.is_encoder_decoder:
+        raise BenchError(f"{weights.repository} is no text encoder like ELECTRA or BERT.")
     tokenizer = AutoTokenizer.from_pretrained(weights.folder(), split_special_tokens=True)
     length = min(512, model.config.max_position_embeddings)
     return Tower(
@@ -103,6 +106,8 @@ def _load_sound(weights: Weights, device: torch.device) -> tuple[Any, Any]:
 
     folder = weights.folder()
     config = AutoConfig.from_pretrained(folder)
+    if not hasattr(config, "conv_stride"):
+        raise BenchError(f"audio_model is {weights.repository}. Name one like {WAV2VEC} or WavLM.")
     # The last layers of a model tuned for recognition hold letters rather than sounds.
     config.num_hidden_layers //= 2
     config.mask_time_prob = 0  # Or it would expect a vector that only pre-training uses.

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from pvtg_bench import BenchError
 from pvtg_bench.images import Picture
 from pvtg_reference.multimodal import backbones
 from pvtg_reference.multimodal.backbones import SAMPLE_RATE, hub_weights, sound_steps
@@ -57,6 +58,15 @@ def test_sound_steps_are_each_seconds_mean_of_the_middle_layer():
         middle = whole(scaled, output_hidden_states=True).hidden_states[6][0].numpy()
     steps = sound_steps(np.array_split(samples, 7), 2.0, WAV2VEC, None)
     assert steps == pytest.approx(np.stack([middle[:49].mean(0), middle[49:].mean(0)]), abs=2e-3)
+
+
+def test_a_model_of_the_wrong_kind_is_refused():
+    with pytest.raises(BenchError, match="is no text encoder"):
+        backbones.text_network("facebook/dinov2-small")(["text"])
+    with pytest.raises(BenchError, match="Name one like"):
+        sound_steps(
+            [np.ones(SAMPLE_RATE, np.float32)], 1.0, hub_weights("facebook/dinov2-small"), None
+        )
 
 
 def test_a_long_video_has_300_steps_and_silence_has_none(monkeypatch):

@@ -3,6 +3,8 @@
 Radii are in 640ths of the long side, so that an edit looks the same at every size.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -10,7 +12,7 @@ from scipy import ndimage
 
 from pvtg_reference.generation.plan import Colour
 
-Pixels = NDArray[np.floating]
+Pixels = NDArray[Any]
 
 # Shadow, middle and highlight of each colour's grade.
 PALETTES: dict[Colour, tuple[tuple[int, int, int], ...]] = {
@@ -35,8 +37,9 @@ def brightness(pixels: Pixels) -> Pixels:
     return pixels @ np.array([[0.299], [0.587], [0.114]], np.float32)
 
 
-def mixed(under: Pixels, over: Pixels, share: Pixels | float) -> Pixels:
-    return under + (over - under) * share
+def mixed(under: Any, over: Any, share: Any) -> Pixels:
+    result: Pixels = under + (over - under) * share
+    return result
 
 
 def blurred(pixels: Pixels, radius: float) -> Pixels:
@@ -48,9 +51,9 @@ def blurred(pixels: Pixels, radius: float) -> Pixels:
 
 def brightened(pixels: Pixels, mask: Pixels) -> Pixels:
     """Use the whole tonal range, expose for the subject, and lift the duller colours."""
-    dark, light = np.quantile(brightness(pixels), 0.005), np.quantile(pixels, 0.997)
-    dark = min(float(dark), 0.2) * 0.6
-    pixels = ((pixels - dark) / max(float(light) - dark, 0.5)).clip(0, 1)
+    dark = min(float(np.quantile(brightness(pixels), 0.005)), 0.2) * 0.6
+    light = float(np.quantile(pixels, 0.997))
+    pixels = ((pixels - dark) / max(light - dark, 0.5)).clip(0, 1)
     grey = brightness(pixels).clip(1e-3, 1)
     level = np.average(grey, weights=mask + 0.1).clip(0.02, 0.9)
     gamma = float(np.clip(np.log(0.54) / np.log(level), 0.62, 0.95) ** 0.8)
@@ -58,16 +61,14 @@ def brightened(pixels: Pixels, mask: Pixels) -> Pixels:
     lifted = mixed(lifted, lifted**2 * (3 - 2 * lifted), 0.2)
     chroma = (pixels - grey) * (lifted / grey).clip(0, 2.5) ** 0.6
     dullness = (1 - 1.8 * np.ptp(chroma, axis=-1, keepdims=True)).clip(0, 1)
-    return (lifted + chroma * (1 + 0.3 * dullness)).clip(0, 1)
+    return _clipped(lifted + chroma * (1 + 0.3 * dullness))
 
 
 def sharpened(pixels: Pixels, mask: Pixels) -> Pixels:
     grey = brightness(pixels)
     fine = grey - ndimage.gaussian_filter(grey, 1.2 * _unit(pixels), axes=(0, 1))
     broad = grey - blurred(grey, 9)
-    return (pixels + mask * (0.8 * fine.clip(-0.06, 0.06) + 0.18 * broad.clip(-0.15, 0.15))).clip(
-        0, 1
-    )
+    return _clipped(pixels + mask * (0.8 * fine.clip(-0.06, 0.06) + 0.18 * broad.clip(-0.15, 0.15)))
 
 
 def defocused(pixels: Pixels, mask: Pixels, radius: float) -> Pixels:
@@ -82,7 +83,8 @@ def defocused(pixels: Pixels, mask: Pixels, radius: float) -> Pixels:
 
 
 def dimmed(pixels: Pixels, mask: Pixels, depth: float) -> Pixels:
-    return pixels * (1 - depth * (1 - _surroundings(mask)) * _distance(mask).clip(0, 1) ** 1.5)
+    shade = depth * (1 - _surroundings(mask)) * _distance(mask).clip(0, 1) ** 1.5
+    return _clipped(pixels * (1 - shade))
 
 
 def graded(pixels: Pixels, mask: Pixels, colour: Colour) -> Pixels:
@@ -106,7 +108,7 @@ def graded(pixels: Pixels, mask: Pixels, colour: Colour) -> Pixels:
 def with_rays(pixels: Pixels, mask: Pixels, random: np.random.Generator) -> Pixels:
     across, down = _offsets(mask)
     angle = np.arctan2(down, across)
-    waves = sum(np.sin(count * angle + random.uniform(0, 7)) for count in (9, 14, 23))
+    waves: Any = sum(np.sin(count * angle + random.uniform(0, 7)) for count in (9, 14, 23))
     rays = (0.35 + waves / 3).clip(0, 1) ** 1.5 * (1 - 0.6 * _distance(mask)).clip(0, 1)
     return mixed(pixels, np.array([1, 0.97, 0.88]), 0.42 * rays * (1 - mask))
 
@@ -120,6 +122,10 @@ def with_sparkles(pixels: Pixels, mask: Pixels, random: np.random.Generator) -> 
         inside = (radius - np.hypot(rows - row * height, columns - column * width)) / (1 + size)
         lights += inside.clip(0, 1) * (0.5 - 0.36 * size)
     return mixed(pixels, np.ones(3), lights[..., None].clip(0, 1) * (1 - _surroundings(mask)))
+
+
+def _clipped(pixels: Pixels) -> Pixels:
+    return pixels.clip(0, 1)
 
 
 def _unit(pixels: Pixels) -> float:
