@@ -46,7 +46,6 @@ def opened(path: PathLike) -> Iterator[InputContainer]:
         container = av.open(
             f"file:{Path(path).absolute()}",
             container_options={"format_whitelist": _SELF_CONTAINED, "protocol_whitelist": "file"},
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else "no known video format"

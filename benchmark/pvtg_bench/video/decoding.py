@@ -29,9 +29,9 @@ class Decoder:
         self._path, self._container = path, container
         self._display: Display | None = None
         self.stream = _main_stream(path, container)
-        self.stream.thread_type = "AUTO"
-        self.stream.thread_count = threads
-        self.stream.codec_context.options = {"max_pixels": str(limits.IMAGE_PIXELS)}
+        codec = self.stream.codec_context
+        codec.thread_type, codec.thread_count = "AUTO", threads
+        codec.options = {"max_pixels": str(limits.IMAGE_PIXELS)}
         self._tick = float(self.stream.time_base or 1)
         self._indexed = container.format.name.partition(",")[0] in _INDEXED
 
@@ -133,4 +133,6 @@ def _main_stream(path: PathLike, container: InputContainer) -> av.VideoStream:
     ]
     if not streams:
         raise BrokenVideo(path, "has no video stream that can be decoded")
-    return max(streams, key=lambda s: (Disposition.default in s.disposition, s.width * s.height))
+    return max(
+        streams, key=lambda s: (Disposition.default in s.disposition, s.cctx.width * s.cctx.height)
+    )

@@ -110,7 +110,9 @@ def test_the_default_stream_is_read_and_cover_art_is_not(tmp_path, width):
         out.mux(cover.encode(av.VideoFrame.from_ndarray(scene(1, (320, 192)))))
         for stream in streams:
             for pixels in FRAMES[:5]:
-                out.mux(stream.encode(av.VideoFrame.from_ndarray(pixels[:, : stream.width].copy())))
+                out.mux(
+                    stream.encode(av.VideoFrame.from_ndarray(pixels[:, : stream.cctx.width].copy()))
+                )
             out.mux(stream.encode())
     assert [frame.rgb().shape for frame in read_frames(tmp_path / "several.mp4")] == [
         (96, width, 3)
@@ -230,3 +232,11 @@ def test_faces():
     assert 150 < left < 200 < 250 < right < 300 and 40 < top < 100 < 150 < bottom < 200
     assert find_faces(Image.new("RGB", (640, 360), "grey")) == []
     assert find_faces(portrait.resize((640, 32))) == []
+
+
+def test_tags_that_are_not_utf8_do_not_matter(tmp_path):
+    path = tmp_path / "old.mkv"
+    frames = [np.full((32, 32, 3), 128, np.uint8)] * 3
+    film(path, frames, setup=lambda out, _: out.metadata.update(title="cafe au lait"))
+    path.write_bytes(path.read_bytes().replace(b"cafe au", b"caf\xe9 au"))
+    assert len(list(read_frames(path))) == 3
