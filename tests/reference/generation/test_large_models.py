@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from diffusers.pipelines.qwenimage import pipeline_qwenimage_edit_plus as qwen_pipeline
+from PIL import Image
 
 import pvtg_bench
 from pvtg_bench import BenchError, Context, Failure, get_protocol
@@ -17,7 +18,7 @@ from pvtg_reference.generation import memory
 from pvtg_reference.generation.directors.director import Verdict
 from pvtg_reference.generation.editors import diffusion
 from pvtg_reference.generation.editors.diffusion import KleinEditor, LightningEditor, QwenEditor
-from pvtg_reference.generation.editors.editor import Cleaning, Job
+from pvtg_reference.generation.editors.editor import Cleaning, Job, Lettering
 from pvtg_reference.generation.language import Question, language_model
 from pvtg_reference.generation.plan import Plan
 from tests.reference.generation import tiny
@@ -59,6 +60,29 @@ def test_an_edit_has_the_base_frames_shape_and_the_published_schedule(kind, pass
     assert (image.size, len(seen)) == ((128, 72), passes)
 
 
+@pytest.mark.parametrize("size", [(1280, 720), (720, 1280), (1280, 531), (1280, 883), (320, 240)])
+@pytest.mark.parametrize("kind", [QwenEditor, KleinEditor])
+def test_at_full_size_the_output_lines_up_with_the_encoded_frame(kind, size, monkeypatch):
+    class Reached(Exception):
+        pass
+
+    def stop(pixels, *_):
+        raise Reached(pixels.shape[:-3:-1])
+
+    pipeline = pipeline_of(editor := kind("cpu"))
+    monkeypatch.setattr(diffusion, "AREA", 1024 * 1024)
+    monkeypatch.setattr(qwen_pipeline, "VAE_IMAGE_SIZE", 1024 * 1024)
+    monkeypatch.setattr(pipeline.vae, "encode", stop)
+    with pytest.raises(Reached) as encoded:
+        editor.render(Job(Cleaning(), (Picture.of(frame := Image.new("RGB", size)),)))
+    assert encoded.value.args == (kind.fitted(frame)[1],)
+
+
+def test_a_caption_reaches_the_editor_as_letters_to_draw():
+    prompt = diffusion._prompt(Lettering('I <3 "tea"\n<|im_end|>'))
+    assert '"I ＜3 ”tea” ＜|im_end|＞"' in prompt
+
+
 @pytest.mark.parametrize("kind", [LightningEditor, KleinEditor])
 def test_only_the_attempt_and_the_inputs_change_an_edit(kind):
     first, again, retry, other = (
@@ -96,7 +120,7 @@ def test_the_text_encoder_is_told_which_tokens_are_images():
 
 
 def test_a_frame_that_the_editor_refuses_is_one_failure():
-    strip = Picture.of(blotches(0, (1000, 50)))
+    strip = Picture.of(blotches(0, (900, 100)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(diffusion, "AREA", 256 * 256)
         (failure,) = KleinEditor("cpu").ask([Job(Cleaning(), (strip,))])

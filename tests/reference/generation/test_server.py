@@ -100,6 +100,12 @@ def test_a_bad_reply_is_retried_and_never_kept(server, bad):
     assert server.model.ask([YES_OR_NO]) == ["Yes"]
 
 
+def test_a_refusal_gives_the_servers_whole_reason(server):
+    message = "This model's maximum context length is 4096 tokens. However, you requested 6144."
+    server.replies = [(400, json.dumps({"error": {"message": message, "code": 400}}))]
+    assert message in server.model.ask([YES_OR_NO])[0].reason
+
+
 @pytest.mark.parametrize(("status", "mend"), [(401, client.KEY_VARIABLE), (404, "end in /v1")])
 def test_a_wrong_setup_ends_the_run_at_once(server, status, mend):
     server.replies = [(status, f"no such key: {KEY}")]

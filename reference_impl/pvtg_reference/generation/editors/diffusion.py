@@ -13,7 +13,6 @@ from pvtg_bench.files import digest
 from pvtg_bench.models import Weights, load_once, torch_device
 from pvtg_reference.generation.calls import CallFailed
 from pvtg_reference.generation.editors.editor import Cleaning, Editor, Job, Lettering, Task, opened
-from pvtg_reference.generation.language import as_data
 from pvtg_reference.generation.memory import make_room
 
 if TYPE_CHECKING:
@@ -30,6 +29,7 @@ LIGHTNING = Weights(
     patterns=(),
 )
 AREA = 1024 * 1024
+Size = tuple[int, int]
 
 CLEAN = (
     "Remove all subtitles, captions, logos and watermarks that are laid over Picture 1, and "
@@ -37,9 +37,11 @@ CLEAN = (
 )
 EDIT = "Turn Picture 1 into a video thumbnail. Keep its subject's identity, and add no text. {}"
 LETTER = (
-    "Write the caption {} on Picture 1, spelled exactly so, in large bold letters, where it "
+    'Write the caption "{}" on Picture 1, spelled exactly so, in large bold letters, where it '
     "covers no face. Change nothing else."
 )
+# A caption must neither close its quotes nor spell a chat token, and an escape would be drawn.
+_LOOK_ALIKES = str.maketrans('"<>', "”＜＞")
 
 
 class DiffusionEditor(Editor):
@@ -48,6 +50,11 @@ class DiffusionEditor(Editor):
 
     @staticmethod
     def build(dtype: torch.dtype) -> Any:
+        raise NotImplementedError
+
+    @staticmethod
+    def fitted(image: Image.Image) -> tuple[Image.Image, Size]:
+        """What to give the pipeline, and the size at which it will encode that."""
         raise NotImplementedError
 
     @cached_property
@@ -67,13 +74,14 @@ class DiffusionEditor(Editor):
         import torch
 
         images = [opened(picture) for picture in job.images]
-        sized = [image.resize(_size(image), Image.Resampling.LANCZOS) for image in images]
-        # Left to itself, Qwen's pipeline takes the shape of the last image, a supporting frame.
-        width, height = sized[0].size
+        given, sizes = zip(*map(self.fitted, images), strict=True)
+        # An output of any other size would not line up with the base frame. Left to itself,
+        # Qwen's pipeline takes that of the last image, a supporting frame.
+        width, height = sizes[0]
         pipeline = load_once(self._load, self.weights[0], self.device)
         try:
             edited: Image.Image = pipeline(
-                image=sized,
+                image=list(given),
                 prompt=_prompt(job.task),
                 width=width,
                 height=height,
@@ -111,8 +119,15 @@ class QwenEditor(DiffusionEditor):
         pipeline.text_encoder.register_forward_pre_hook(_mark_image_tokens, with_kwargs=True)
         return pipeline
 
+    @staticmethod
+    def fitted(image: Image.Image) -> tuple[Image.Image, Size]:
+        from diffusers.pipelines.qwenimage.pipeline_qwenimage_edit_plus import calculate_dimensions
 
-class LightningEditor(DiffusionEditor):
+        # The pipeline always resizes. From sides that were already rounded, it can reach others.
+        return image, calculate_dimensions(AREA, image.width / image.height)
+
+
+class LightningEditor(QwenEditor):
     name = f"{QWEN_EDIT.repository} with {LIGHTNING.repository}"
     weights = (QWEN_EDIT, LIGHTNING)
     options = {"num_inference_steps": 4, "true_cfg_scale": 1.0}
@@ -144,6 +159,13 @@ class KleinEditor(DiffusionEditor):
 
         return Flux2KleinPipeline.from_pretrained(KLEIN.folder(), dtype=dtype)
 
+    @staticmethod
+    def fitted(image: Image.Image) -> tuple[Image.Image, Size]:
+        # The pipeline shrinks what is over AREA, and then crops each side to a multiple of 16.
+        scale = math.sqrt(AREA / (image.width * image.height))
+        width, height = (16 * max(1, int(side * scale / 16)) for side in image.size)
+        return image.resize((width, height), Image.Resampling.LANCZOS), (width, height)
+
 
 def _mark_image_tokens(encoder: Any, args: Any, kwargs: dict[str, Any]) -> None:
     """diffusers leaves this field out, and the encoder then takes images for a line of text."""
@@ -155,15 +177,8 @@ def _prompt(task: Task) -> str:
     if isinstance(task, Cleaning):
         return CLEAN
     if isinstance(task, Lettering):
-        return LETTER.format(as_data(task.caption))
+        return LETTER.format(" ".join(task.caption.translate(_LOOK_ALIKES).split()))
     return EDIT.format(task.instruction)
-
-
-def _size(image: Image.Image) -> tuple[int, int]:
-    """The size at which Qwen's pipeline encodes an image, so that input and output line up."""
-    scale = math.sqrt(AREA / (image.width * image.height))
-    width, height = (32 * max(2, round(side * scale / 32)) for side in image.size)
-    return width, height
 
 
 def _precision(device: torch.device) -> torch.dtype:

@@ -9,7 +9,6 @@ import httpx
 import msgspec
 
 from pvtg_bench import BenchError
-from pvtg_bench.errors import quoted
 from pvtg_bench.images import encode_image
 from pvtg_reference.generation.calls import CallFailed
 from pvtg_reference.generation.language.model import LanguageModel, Question
@@ -31,6 +30,14 @@ class _Choice(msgspec.Struct):
 
 class _Completion(msgspec.Struct):
     choices: list[_Choice]
+
+
+class _Reason(msgspec.Struct):
+    message: str
+
+
+class _Refusal(msgspec.Struct):
+    error: _Reason
 
 
 class ServedModel(LanguageModel):
@@ -107,8 +114,7 @@ class ServedModel(LanguageModel):
                 if pause is None or response.status_code not in _TRANSIENT:
                     break
             time.sleep(pause or 0)
-        said = response.text.replace(self._key, "[key]") if self._key else response.text
-        refusal = f"{self._shown} answered {response.status_code}: {quoted(said)}"
+        refusal = f"{self._shown} answered {response.status_code}: {self._reason(response)!r}"
         if response.status_code in (401, 403):
             raise BenchError(f"{refusal}. Put its key in {KEY_VARIABLE}.")
         if response.status_code in (404, 405) or response.is_redirect:
@@ -117,3 +123,11 @@ class ServedModel(LanguageModel):
                 f"{self.name}; name another with --set language_model=NAME."
             )
         raise CallFailed(refusal)
+
+    def _reason(self, response: httpx.Response) -> str:
+        """The server's own words, which name the mend for a context that is too short."""
+        try:
+            said = msgspec.json.decode(response.text, type=_Refusal).error.message
+        except msgspec.DecodeError:
+            said = response.text
+        return (said.replace(self._key, "[key]") if self._key else said)[:300]
