@@ -15,9 +15,8 @@ from pvtg_bench.images import CANONICAL_VERSION, Picture
 from pvtg_bench.models import exact_inference, in_batches
 from pvtg_bench.models.pixels import IMAGENET, normalised, squashed, with_short_side
 from pvtg_bench.parallel import parallel_map
-from pvtg_reference.multimodal.holding_out import held_out
 from pvtg_reference.multimodal.ratings import Ratings
-from pvtg_reference.training import Schedule, Task, train
+from pvtg_reference.training import Schedule, Task, held_out, train
 from pvtg_reference.training.storage import WEIGHTS
 
 SIDE = 224

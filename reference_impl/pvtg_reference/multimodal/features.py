@@ -49,7 +49,7 @@ class Extractor:
     def __post_init__(self) -> None:
         # Training comes back to each video in every epoch. A large set is read from disk again.
         self.features = lru_cache(maxsize=64)(self._features)
-        self.identity = lru_cache(maxsize=None)(self._identity)
+        self._file_digest = lru_cache(maxsize=None)(_checked_digest)
 
     def footage(self, video: Video) -> Path | None:
         return None if self.key_frames_only else video.path
@@ -69,12 +69,13 @@ class Extractor:
                 f"text_model=distilbert/distilbert-base-uncased; with no text, text_model={NONE}."
             ) from None
 
-    def _identity(self, video: Video) -> str:
-        """A digest of the pictures that the selector sees, whatever the video is called."""
-        if path := self.footage(video):
-            probe(path)  # For its message, if the file is gone.
-            return file_digest(path)
-        return digest(*(Picture.of(file).digest for file in video.keyframes))
+    def identities(self, video: Video) -> set[str]:
+        """Digests of a video, whatever it is called: of its key frames, and of a file that is read.
+
+        The first is the same with and without `key_frames_only`.
+        """
+        frames = digest(*(Picture.of(file).digest for file in video.keyframes))
+        return {frames, self._file_digest(path)} if (path := self.footage(video)) else {frames}
 
     def _features(self, video: Video) -> Features:
         times, frames = self._candidates(video)
@@ -98,7 +99,7 @@ class Extractor:
         )
         models = rater, VGG_MAXIMA.weights.identity, VGG_MAXIMA.version, CANONICAL_VERSION
         cache = Cache("candidate-frames", *models, self.every, self.keep, _VERSION)
-        key = digest(self.identity(video), video.starts.tobytes(), video.ends.tobytes())
+        key = digest(self._file_digest(path), video.starts.tobytes(), video.ends.tobytes())
         times, frames = _remembered(cache, key, lambda: sampler.of_footage(video, path))
         return times, frames
 
@@ -113,7 +114,7 @@ class Extractor:
             return [backbones.sound_steps(samples, facts.duration, weights, self.context.device)]
 
         cache = Cache("sound-steps", weights.identity, _VERSION)
-        steps: Vectors = _remembered(cache, self.identity(video), listen)[0]
+        steps: Vectors = _remembered(cache, self._file_digest(path), listen)[0]
         return steps
 
     def _rate(self, pictures: Sequence[Picture], store: bool) -> Vectors:
@@ -127,6 +128,11 @@ class Extractor:
         if not self.trained_filter:
             return None
         return load_weights(TwoColumns(), self.trained_filter).to(torch_device(self.context.device))
+
+
+def _checked_digest(path: Path) -> str:
+    probe(path)  # For its message, if the file is gone.
+    return file_digest(path)
 
 
 def _remembered(

@@ -10,9 +10,8 @@ from pvtg_bench import Context, Video
 from pvtg_bench.progress import progress
 from pvtg_reference.multimodal.backbones import VGG_MAXIMA
 from pvtg_reference.multimodal.features import MODALITIES, Extractor
-from pvtg_reference.multimodal.holding_out import held_out
 from pvtg_reference.multimodal.selector import Selector
-from pvtg_reference.training import Schedule, Task, train
+from pvtg_reference.training import Schedule, Task, held_out, train
 
 
 def train_selector(

@@ -21,10 +21,12 @@ from pvtg_reference.multimodal.features import Extractor
 from pvtg_reference.multimodal.learning import train_selector
 from pvtg_reference.multimodal.ratings import read_ratings
 from pvtg_reference.multimodal.selector import Selector
-from pvtg_reference.training import Count, Schedule, load_weights
+from pvtg_reference.training import Count, Schedule, check_settings, load_weights, save_settings
 
 FILTER = "filter"
 SELECTOR_FILE = "selector.json"
+# These only say which frames of which videos are offered to the network.
+_FREE_AFTER_TRAINING = ("every", "keep", "key_frames_only", "allow_seen")
 
 
 class Trained(msgspec.Struct, kw_only=True):
@@ -32,9 +34,6 @@ class Trained(msgspec.Struct, kw_only=True):
 
     format: int = FORMAT
     widths: dict[str, int]
-    text_model: str
-    audio_model: str
-    has_filter: bool
     videos: list[str]
     """Digests of the videos whose covers it learned from."""
 
@@ -69,19 +68,17 @@ class Multimodal(Schedule, Method):
                 "target's cover is a label. Add videos with a `cover` to videos.csv, or give a "
                 "--checkpoint that was trained on some."
             )
-        extractor = self._extractor(folder, has_filter=self.ratings is not None)
+        extractor = self._extractor(folder)
         # First, so that a text model that cannot be had stops the run at once.
         extractor.texts([text for video in covers for text in (video.title, video.description)])
         self._fit_filter(folder / FILTER)
         schedule = Schedule(**{name: getattr(self, name) for name in Schedule.__dataclass_fields__})
         trained = Trained(
             widths=train_selector(covers, extractor, schedule, self.context, folder),
-            text_model=self.text_model,
-            audio_model=self.audio_model,
-            has_filter=self.ratings is not None,
-            videos=sorted({extractor.identity(video) for video in covers}),
+            videos=sorted(set().union(*map(extractor.identities, covers))),
         )
         write_json(folder / SELECTOR_FILE, trained)
+        save_settings(self, folder)
         bare = sum(not extractor.footage(video) for video in covers)
         has_text = {"title", "description"} & trained.widths.keys()
         self.context.notes.update(
@@ -95,14 +92,9 @@ class Multimodal(Schedule, Method):
 
     def load(self, folder: Path) -> None:
         trained = read_json(folder / SELECTOR_FILE, Trained)
-        for setting in ("text_model", "audio_model"):
-            if getattr(self, setting) != (used := getattr(trained, setting)):
-                raise BenchError(
-                    f"{folder} was trained with {setting}={used}. Leave that setting out, or "
-                    "train again."
-                )
+        check_settings(self, folder, free=_FREE_AFTER_TRAINING)
         self._seen = set(trained.videos)
-        self._reader = self._extractor(folder, trained.has_filter)
+        self._reader = self._extractor(folder)
         self._reader.modalities = trained.widths.keys()
         self._selector = load_weights(Selector(trained.widths), folder)
         self._selector.to(torch_device(self.context.device))
@@ -132,7 +124,7 @@ class Multimodal(Schedule, Method):
 
     def _errors(self, video: Video) -> tuple[Times, Vectors]:
         """Each candidate's time, and its distance from the predicted cover."""
-        if self._reader.identity(video) in self._seen and not self.allow_seen:
+        if not self.allow_seen and self._reader.identities(video) & self._seen:
             raise BenchError(
                 f"multimodal was trained on the cover of {quoted(video.id)}, or of a copy of that "
                 "video, so a score would mean nothing. Train without it; or, if you only want the "
@@ -157,7 +149,7 @@ class Multimodal(Schedule, Method):
             f"({ratings.left_out:,} more were missing or broken)"
         )
 
-    def _extractor(self, folder: Path, has_filter: bool) -> Extractor:
+    def _extractor(self, folder: Path) -> Extractor:
         return Extractor(
             self.context,
             self.text_model,
@@ -165,5 +157,5 @@ class Multimodal(Schedule, Method):
             self.every,
             self.keep,
             self.key_frames_only,
-            folder / FILTER if has_filter else None,
+            folder / FILTER if self.ratings else None,
         )

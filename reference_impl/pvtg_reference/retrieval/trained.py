@@ -1,9 +1,9 @@
 """What every trained retriever shares: its data, its training, its checkpoint and its scoring."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pvtg_bench import BenchError, Example, Method, Query, Training, average_precision
-from pvtg_bench.documents import FORMAT, read_json, write_json
 from pvtg_bench.models import exact_inference, in_batches, torch_device
 from pvtg_bench.progress import progress
 from pvtg_reference.retrieval.batch import Batch
@@ -22,16 +21,17 @@ from pvtg_reference.training import (
     Fraction,
     Schedule,
     Task,
+    check_settings,
     held_out,
     length_batches,
     load_weights,
+    save_settings,
     train,
 )
 
 Width = Annotated[int, Meta(ge=2, le=4096)]
 Few = Annotated[int, Meta(ge=1, le=64)]
 
-SETTINGS = "settings.json"
 _SHOTS_SCORED_AT_ONCE = {"cpu": 2048, "cuda": 32_768}
 
 
@@ -66,7 +66,7 @@ class TrainedRetriever(Schedule, Method):
         queries = [example.query for example in examples]
         self.corpus = Corpus.of(queries, pixels=self.about.needs_pixels)
         self.corpus.save(folder)
-        write_json(folder / SETTINGS, {"format": FORMAT, **asdict(self)})
+        save_settings(self, folder)
 
         def loss(model: Ranker, numbers: Sequence[int]) -> Tensor:
             batch = self.batch(model, [queries[number] for number in numbers])
@@ -81,13 +81,7 @@ class TrainedRetriever(Schedule, Method):
         self.model = train(task, self, self.context, folder)
 
     def load(self, folder: Path) -> None:
-        # Many settings leave the weights' shapes alone, and would quietly change their meaning.
-        for name, trained in read_json(folder / SETTINGS, dict[str, Any]).items():
-            if name != "history" and getattr(self, name, trained) != trained:
-                raise BenchError(
-                    f"{folder} was trained with {name}={trained}. "
-                    "Leave that setting out, or train again without the checkpoint."
-                )
+        check_settings(self, folder, free={"history"})
         self.corpus = Corpus.load(folder)
         model = load_weights(self.network(self.corpus), folder)
         self.model = model.to(torch_device(self.context.device))

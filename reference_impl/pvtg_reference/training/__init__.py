@@ -4,6 +4,7 @@ from pvtg_reference.training.batches import length_batches
 from pvtg_reference.training.holding_out import held_out
 from pvtg_reference.training.loop import Task, train
 from pvtg_reference.training.schedule import Count, Fraction, NonNegative, Rate, Schedule
+from pvtg_reference.training.settings import check_settings, save_settings
 from pvtg_reference.training.storage import load_weights
 
 __all__ = [
@@ -13,8 +14,10 @@ __all__ = [
     "Rate",
     "Schedule",
     "Task",
+    "check_settings",
     "held_out",
     "length_batches",
     "load_weights",
+    "save_settings",
     "train",
 ]

@@ -22,6 +22,16 @@ def right(out, answers):
     return sum(shot in answers[video] for video, shot in rows)
 
 
+def renamed(dataset, folder):
+    """A dataset whose one target has the key frames of a training video."""
+    shots = [
+        {"video_id": "new", "shot": i, "start": i, "end": i + 1, "keyframe": str(frame)}
+        for i, frame in enumerate(dataset.library().video("v0-0").keyframes)
+    ]
+    queries = "user_id,video_id\nviewer,new\n"
+    return prepare_custom(folder, videos="video_id\nnew\n", shots=shots, queries=queries)
+
+
 @pytest.fixture(scope="module")
 def titled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("titled")
@@ -55,6 +65,15 @@ def test_it_learns_a_rule_that_needs_the_sound(tmp_path):
     assert (notes["audio_model"], "frames" in notes) == (backbones.WAV2VEC, False)
     for video, image in pl.read_csv(out / "thumbnails.csv").select("video_id", "image").rows():
         assert difference(Image.open(out / image), PICTURES[int(video[-1])]) < 5
+    # It learned from the files, and must know those videos by their key frames too.
+    with pytest.raises(BenchError, match="was trained on the cover"):
+        pvtg_bench.run(
+            "multimodal",
+            renamed(dataset, tmp_path / "renamed"),
+            tmp_path / "seen",
+            checkpoint=out,
+            settings={"key_frames_only": True},
+        )
 
 
 def test_a_checkpoint_gives_the_same_answers_and_its_best_shot_is_the_thumbnail(titled, tmp_path):
@@ -67,27 +86,30 @@ def test_a_checkpoint_gives_the_same_answers_and_its_best_shot_is_the_thumbnail(
     assert sorted(best.rows()) == sorted(chosen.rows())
 
 
-def test_a_checkpoint_refuses_another_text_model(titled, tmp_path):
+@pytest.mark.parametrize(
+    ("settings", "trained"),
+    [
+        ({"text_model": "a/b"}, f"with text_model={DISTILBERT}"),
+        ({"audio_model": "none"}, "with audio_model=never/loaded"),
+        ({"ratings": "AVA.txt"}, "without ratings"),
+        ({"epochs": 50}, "with epochs=8"),
+    ],
+)
+def test_a_checkpoint_refuses_settings_that_it_was_not_trained_with(
+    titled, tmp_path, settings, trained
+):
     dataset, _, out = titled
-    with pytest.raises(BenchError, match=f"was trained with text_model={DISTILBERT}"):
-        pvtg_bench.run(
-            "multimodal", dataset, tmp_path, checkpoint=out, settings={"text_model": "a/b"}
-        )
+    with pytest.raises(BenchError, match=f"was trained {trained}"):
+        pvtg_bench.run("multimodal", dataset, tmp_path, checkpoint=out, settings=settings)
 
 
 def test_a_checkpoint_refuses_a_renamed_video_whose_cover_it_learned(titled, tmp_path):
     dataset, _, out = titled
-    frames = dataset.library().video("v0-0").keyframes
-    shots = [
-        {"video_id": "new", "shot": i, "start": i, "end": i + 1, "keyframe": str(frame)}
-        for i, frame in enumerate(frames)
-    ]
-    queries = "user_id,video_id\nviewer,new\n"
-    renamed = prepare_custom(tmp_path, videos="video_id\nnew\n", shots=shots, queries=queries)
+    copy = renamed(dataset, tmp_path)
     with pytest.raises(BenchError, match="was trained on the cover of 'new'"):
-        pvtg_bench.run("multimodal", renamed, tmp_path / "run", checkpoint=out)
+        pvtg_bench.run("multimodal", copy, tmp_path / "run", checkpoint=out)
     allowed = {"allow_seen": True}
-    pvtg_bench.run("multimodal", renamed, tmp_path / "run", checkpoint=out, settings=allowed)
+    pvtg_bench.run("multimodal", copy, tmp_path / "run", checkpoint=out, settings=allowed)
     assert pl.read_csv(tmp_path / "run" / "thumbnails.csv").height == 1
 
 
@@ -120,6 +142,8 @@ def test_the_filter_decides_which_frames_are_candidates(titled, tmp_path, rated)
     else:
         quality = pvtg_bench.get_protocol("open").quality
         scores = quality.quality(quality.images(frames))
+    again = pvtg_bench.run("multimodal", dataset, tmp_path / "again", checkpoint=out)
+    assert (again / "scores.csv").read_bytes() == (out / "scores.csv").read_bytes()
     shot = pl.read_csv(out / "thumbnails.csv").filter(video_id="v8-0")["base_shot"].item()
     assert scores[shot] == pytest.approx(scores.max())
     assert ("two-column" in pvtg_bench.read_card(out).notes["frame_filter"]) == rated
