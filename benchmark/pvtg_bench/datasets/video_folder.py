@@ -67,6 +67,10 @@ class VideoFolder:
             else:
                 present.append(video)
         faults.raise_any()
+        if not wanted:
+            raise BenchError(
+                "The annotations name no video. Check that the source files are whole."
+            )
         if not present:
             raise BenchError(
                 f"{self.folder} holds none of the dataset's videos. "

@@ -18,9 +18,9 @@ from pvtg_bench.progress import log
 VIDEO_ID = re.compile(r"[0-9A-Za-z_-]{11}")
 # yt-dlp passes on YouTube's sentence, with no code. A rate limit also says "Video unavailable",
 # so the first match wins. A sentence that is not known here never counts as lasting.
+# A bare "This content isn't available" may mean one video or a block: `fetching` finds out which.
 _MEANINGS = {
-    "limited": r"rate-limited|try again later|not a bot|captcha|HTTP Error 429"
-    r"|This content isn.t available",
+    "limited": r"rate-limited|try again later|not a bot|captcha|HTTP Error 429",
     "restricted": r"in your country|confirm your age|age-restricted|members-only|channel's members"
     r"|requires payment|Premium members",
     "gone": r"private video|video is private|has been removed|has been (terminated|closed)"

@@ -5,9 +5,9 @@ Sequential Keyframe Extraction for Video Summarization".
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
-Vectors = NDArray[np.float32]
+from pvtg_bench.models.network import Vectors
+
 _ROUNDING = 1e-4
 
 

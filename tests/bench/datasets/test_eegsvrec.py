@@ -274,3 +274,8 @@ def test_info_and_plot(small, cli, tmp_path):
     is_amber = pixels[..., 0] - pixels[..., 2] > 60
     assert (is_amber.mean(axis=0) > 0.5).mean() == pytest.approx(2 / 8, abs=0.03)
     assert "Try one of 01, 02, 03" in cli(*plot, "1", fails=True).output
+
+
+def test_a_file_that_mne_cannot_open_alone_is_not_a_recording(small, tmp_path):
+    (small[0] / "EEG" / "01_data.mat").write_text("exported from the .cnt")
+    assert "01" in _prepare(small[0], tmp_path / "dataset").views["user_id"]

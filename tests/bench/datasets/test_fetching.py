@@ -11,6 +11,7 @@ from tests.youtube import RATE_LIMIT, stand_in_youtube
 
 IDS = [f"-video{number:05}" for number in range(14)]
 GONE = ("Video unavailable",)
+VAGUE = (*GONE, "This content isn’t available.")
 
 
 @pytest.fixture
@@ -56,8 +57,8 @@ def test_lasting_losses_are_recorded_once_and_the_rest_is_saved(site, tmp_path):
 
 @pytest.mark.parametrize(
     "block",
-    [RATE_LIMIT, ("Sign in to confirm you’re not a bot",), 429, 503, GONE],
-    ids=["rate limit", "bot check", "429", "outage", "all unavailable"],
+    [RATE_LIMIT, ("Sign in to confirm you’re not a bot",), 429, 503, GONE, VAGUE],
+    ids=["rate limit", "bot check", "429", "outage", "all unavailable", "vague"],
 )
 def test_a_block_records_nothing_and_the_next_run_goes_on(site, tmp_path, block):
     site.block, site.allowance = block, 4
@@ -74,6 +75,12 @@ def test_a_rate_limit_is_waited_out(site, tmp_path, monkeypatch):
     monkeypatch.setattr(fetching.time, "sleep", lambda s: s > 60 and setattr(site, "block", None))
     _fetch(tmp_path)
     assert site.asked == IDS[:5] + IDS[4:]
+
+
+def test_one_vague_refusal_does_not_hold_up_the_other_videos(site, tmp_path):
+    site.refusals = {IDS[1]: VAGUE}
+    with pytest.raises(BenchError, match=r"(?s)1 of the videos failed twice.*3 videos fetched"):
+        _fetch(tmp_path, IDS[:4])
 
 
 def test_with_no_video_ever_given_nothing_is_believed(site, tmp_path):
@@ -110,7 +117,7 @@ def test_a_bad_setting_is_explained(site, tmp_path, setting):
 @pytest.mark.parametrize(
     ("message", "kind"),
     [
-        ("Video unavailable. This content isn’t available.", "limited"),
+        ("Video unavailable. This content isn’t available.", "passing"),
         (
             "Video unavailable. X, who has blocked it in your country on copyright grounds",
             "restricted",

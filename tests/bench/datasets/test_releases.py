@@ -101,6 +101,12 @@ def test_frames_are_rebuilt_as_copies_turn_up(hub, original, pulled, write_video
     assert restored.card.generation_fingerprint == original.card.generation_fingerprint
 
 
+def test_frames_may_come_from_several_folders(pulled, write_videos, tmp_path):
+    restore_frames(pulled, write_videos(tmp_path / "first", "a"))
+    card = restore_frames(pulled, write_videos(tmp_path / "second", "b")).card
+    assert "without_frames" not in card.notes
+
+
 def test_another_cut_of_a_video_gives_no_frames(pulled, write_videos, tmp_path):
     longer = pulled.videos.with_columns(pl.col("duration") + 10)
     longer.write_parquet(pulled.folder / "videos.parquet")

@@ -28,7 +28,8 @@ SCALP = frozenset(
     """.split()  # noqa: SIM905
 )
 # Of a format's several files, the one that MNE opens. Anything else called NN_data is a companion.
-_FORMATS = r"cnt|fif|fif\.gz|edf|bdf|gdf|vhdr|ahdr|set|mat|mff|cdt|lay|nedf|nxe|ns3|mefd|data"
+# FieldTrip's .mat and Nicolet's .data are absent: MNE cannot open them from the file alone.
+_FORMATS = r"cnt|fif|fif\.gz|edf|bdf|gdf|vhdr|ahdr|set|mff|cdt|lay|nedf|nxe|ns3|mefd"
 _RECORDING = rf"data(?:_raw|_eeg)?\.(?:{_FORMATS})"
 _NAME = re.compile(
     rf"(?P<user>\d\d)_(?:{_RECORDING}|(?P<unit>{'|'.join(TO_POWER)})\.(?:csv|tsv|parquet|jsonl))",

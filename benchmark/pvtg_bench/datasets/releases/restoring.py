@@ -46,7 +46,10 @@ def restore_frames(
         if held is None:
             raise BenchError("Name the folder of the videos with --videos, or add --fetch-videos.")
         left_out: Counter[str] = Counter()
-        files = held.table(dataset.shots.drop_nulls("keyframe_time")["video_id"].unique(), left_out)
+        timed = set(dataset.shots.drop_nulls("keyframe_time")["video_id"])
+        # A video whose frames came from another folder is not missing from this one.
+        elsewhere = {video for video in timed - set(wanted["video_id"]) if not held.videos(video)}
+        files = held.table(timed - elsewhere or timed, left_out)
         work = location.with_name(f".{location.name}.frames")
         files = files.join(wanted.select("video_id", "duration"), on="video_id")
         _add(dataset, files, _extract(files, lacking, work, left_out), left_out)
