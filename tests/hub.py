@@ -46,6 +46,7 @@ class Hub:
             r"/api/validate-yaml": lambda _: {},
             r"/api/(\w+/[^/]+/[^/]+)/preupload/main": self._preupload,
             r"/api/(\w+/[^/]+/[^/]+)/commit/main": self._commit,
+            r"/api/(\w+/[^/]+/[^/]+)/commits/main": self._history,
             r"/api/(\w+/[^/]+/[^/]+)/tree/(\w+)": self._tree,
             r"/api/(\w+/[^/]+/[^/]+)(?:/revision/(\w+))?": self._info,
             r"/.*\.git/info/lfs/objects/batch": self._batch,
@@ -102,6 +103,10 @@ class Hub:
                 del files[value["path"]]
         commit = self.commit(repository, files)
         return {"commitUrl": f"{self.address}/{repository}/commit/{commit}", "commitOid": commit}
+
+    def _history(self, _, repository):
+        facts = {"authors": [], "date": "2027-01-01T00:00:00.000Z", "title": "", "message": ""}
+        return [facts | {"id": commit} for commit in reversed(self.commits[repository])]
 
     def _info(self, _, repository, revision):
         self.files(repository, revision)

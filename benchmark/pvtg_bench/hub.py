@@ -55,7 +55,7 @@ def open_snapshot(repository: str, revision: str | None = None) -> Snapshot:
 
 
 def upload(
-    files: Path | Mapping[str, Path],
+    files: Mapping[str, Path],
     repository: str,
     *,
     kind: Kind,
@@ -64,16 +64,13 @@ def upload(
     marker: str | None = None,
     delete_patterns: Sequence[str] = (),
 ) -> str:
-    """Commit a folder, or files by their names in the repository. Returns the commit's id.
+    """Commit files by their names in the repository. Returns the commit's id.
 
     A repository that already holds files must hold `marker`, the sign of an earlier upload of
     this kind. An existing repository keeps its visibility, so a public one is refused `private`.
     """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
-    if isinstance(files, Path):
-        found = sorted(path for path in files.rglob("*") if path.is_file())
-        files = {path.relative_to(files).as_posix(): path for path in found}
     if repository.count("/") != 1:
         raise BenchError(f"{quoted(repository)} is not a Hub repository. Write OWNER/NAME.")
     api = HfApi()
@@ -83,12 +80,16 @@ def upload(
         if private and not api.repo_info(repository, repo_type=kind).private:
             raise BenchError(f"{repository} is public. Ask for a public upload, or name another.")
         present = set(api.list_repo_files(repository, repo_type=kind))
-        foreign = present - _IN_NEW_REPOSITORIES
-        if marker and foreign and marker not in present:
-            raise BenchError(
-                f"{repository} holds {min(foreign)} and no {marker}, so it is someone's other "
-                "work. Name a new repository."
-            )
+        if marker and marker not in present:
+            foreign, replaced = present - _IN_NEW_REPOSITORIES, present & files.keys()
+            # A whole site can be the sample page, edited. Only its history tells them apart.
+            if replaced and len(api.list_repo_commits(repository, repo_type=kind)) > 1:
+                foreign |= replaced
+            if foreign:
+                raise BenchError(
+                    f"{repository} holds {min(foreign)} and no {marker}, so it is someone's other "
+                    "work. Name a new repository."
+                )
         stale = [
             name
             for name in sorted(present - files.keys() - {".gitattributes"})

@@ -12,6 +12,7 @@ from pvtg_bench.files import PathLike, write_atomic
 from pvtg_bench.images import Picture
 from pvtg_bench.results import RESULT_FILE, result_folder
 from pvtg_bench.tables import write_table
+from pvtg_bench.version import PROTOCOL_VERSION
 from pvtg_leaderboard.drafts import draft_of
 from pvtg_leaderboard.entries import EXTRAS_FILE, Entry, Extras, load_entry, slug
 from pvtg_leaderboard.gallery import publishable_picks
@@ -64,12 +65,12 @@ def _result(source: Path, opened: Submission, protocol: str | None, device: str 
     if (result_folder(source) / RESULT_FILE).is_file():
         stored = load_result(result_folder(source))
         protocol = protocol or stored.protocol
-        made_for = (
-            stored.protocol,
-            stored.dataset.fingerprint,
-            stored.provenance.submission_fingerprint,
-        )
-        if made_for == (protocol, opened.dataset.card.fingerprint, opened.fingerprint):
+        made = stored.provenance
+        if (
+            (stored.protocol, made.protocol_version) == (protocol, PROTOCOL_VERSION)
+            and stored.dataset.fingerprint == opened.dataset.card.fingerprint
+            and made.submission_fingerprint == opened.fingerprint
+        ):
             return stored
     return evaluate(source, opened.dataset, protocol=protocol, device=device)
 

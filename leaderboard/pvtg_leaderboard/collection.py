@@ -9,13 +9,12 @@ from typing import TypeVar
 import msgspec
 
 from pvtg_bench.documents import read_yaml
-from pvtg_bench.errors import BenchError, Faults, quoted
+from pvtg_bench.errors import BenchError, Faults
 from pvtg_bench.progress import progress
-from pvtg_bench.study.summary import StudySummary, load_summary
 from pvtg_leaderboard.entries import Entry, load_entry, slug
 from pvtg_leaderboard.ledger import LEDGER_FILE, Ledger, read_ledger
-from pvtg_leaderboard.recomputing import is_plausible
 from pvtg_leaderboard.reported import Paper, load_paper
+from pvtg_leaderboard.studies import Study, load_study
 
 REPORTED, STUDIES = "reported", "studies"
 DESCRIPTIONS_FILE = "datasets.yaml"
@@ -32,7 +31,7 @@ class Collection:
     entries: list[Entry]
     ledger: Ledger
     papers: list[Paper]
-    studies: list[StudySummary]
+    studies: list[Study]
     descriptions: dict[str, str]
     """The maintainers' words on each dataset, by its title, in the order of the site's menu."""
 
@@ -46,7 +45,7 @@ def load_collection(folder: Path) -> Collection:
     faults = Faults(str(folder))
     entries = _load_each(load_entry, _entry_paths(folder), faults)
     papers = _load_each(load_paper, _visible(folder / REPORTED), faults)
-    studies = _load_each(_load_study, _visible(folder / STUDIES), faults)
+    studies = _load_each(load_study, _visible(folder / STUDIES), faults)
     pages: dict[str, Entry] = {}
     for entry in entries:
         if (first := pages.setdefault(slug(entry.id), entry)) is not entry:
@@ -85,17 +84,6 @@ def _is_furniture(path: Path) -> bool:
 
 def _entry_paths(folder: Path) -> list[Path]:
     return [path for path in _visible(folder) if not _is_furniture(path)]
-
-
-def _load_study(path: Path) -> StudySummary:
-    study = load_summary(path)
-    for line in (line for method in study.methods for line in (method, *method.levels)):
-        shares = [end for e in line.click_share for end in (e.value or 0, *(e.ci95 or ()))]
-        if not is_plausible([line.chance, *shares]).all():
-            raise BenchError(
-                f"{path}: the shares of {quoted(line.name)} cannot be. Copy it afresh."
-            )
-    return study
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -18,7 +18,8 @@ from pvtg_leaderboard.exports import margin, marks
 from pvtg_leaderboard.ledger import STATUSES
 from pvtg_leaderboard.plots import SCATTER_SIZE, board_axis, study_axis
 from pvtg_leaderboard.recomputing import metrics_by_task
-from pvtg_leaderboard.sections import TASKS, Section
+from pvtg_leaderboard.reported import TASKS
+from pvtg_leaderboard.sections import Section
 
 STATIC = files(__package__) / "static"
 

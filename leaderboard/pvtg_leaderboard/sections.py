@@ -4,13 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from pvtg_bench.files import digest
-from pvtg_bench.study.summary import StudySummary
 from pvtg_leaderboard.boards import Board, boards_of
 from pvtg_leaderboard.collection import Collection
 from pvtg_leaderboard.entries import slug
-from pvtg_leaderboard.reported import Paper, ReportedTable
-
-TASKS = {"retrieval": "Retrieval", "generation": "Generation", "preference": "Human preference"}
+from pvtg_leaderboard.reported import TASKS, Paper, ReportedTable
+from pvtg_leaderboard.studies import Study
 
 
 @dataclass(eq=False)
@@ -21,7 +19,7 @@ class Section:
     task: str
     synthetic: bool = False
     board: Board | None = None
-    studies: list[StudySummary] = field(default_factory=list)
+    studies: list[Study] = field(default_factory=list)
     reported: list[tuple[Paper, ReportedTable]] = field(default_factory=list)
     description: str = ""
     variant: str = ""
@@ -41,21 +39,23 @@ def sections_of(collection: Collection) -> list[Section]:
     boards = sorted(boards_of(collection), key=lambda b: (b.dataset.name == "custom", -len(b.rows)))
     sections = [_of_board(board) for board in boards]
     for study in collection.studies:
-        data = study.dataset
+        data = study.summary.dataset
         name = f"{slug(data.title)}-preference-{digest(data.fingerprint)[:8]}"
         section = _find(sections, Section(name, data.title, "preference", data.synthetic))
         section.studies.append(study)
     for paper in collection.papers:
         for table in paper.tables:
-            homes = [s for s in sections if (s.dataset, s.task) == (table.dataset, table.task)]
-            empty = Section(f"{slug(table.dataset)}-{table.task}", table.dataset, table.task)
+            title = _as_known(table.dataset, sections)
+            homes = [s for s in sections if (s.dataset, s.task) == (title, table.task)]
+            empty = Section(f"{slug(title)}-{table.task}", title, table.task)
             for section in homes or [_find(sections, empty)]:
                 section.reported.append((paper, table))
     twins = Counter((section.dataset, section.task) for section in sections)
     for section in sections:
         section.description = collection.descriptions.get(section.dataset, "")
-        if section.board and twins[section.dataset, section.task] > 1:
-            section.variant = f"{section.board.setting.protocol}, {section.id[-8:]}"
+        if twins[section.dataset, section.task] > 1:
+            protocol = f"{section.board.setting.protocol}, " if section.board else ""
+            section.variant = protocol + section.id[-8:]
     measured = {section.dataset for section in sections if section.measured}
     datasets = [*collection.descriptions, *(section.dataset for section in sections)]
 
@@ -70,6 +70,11 @@ def _of_board(board: Board) -> Section:
     setting, data = board.setting, board.dataset
     name = f"{slug(data.title)}-{setting.task}-{setting.protocol}-{digest(*setting)[:8]}"
     return Section(name, data.title, setting.task, data.synthetic, board)
+
+
+def _as_known(title: str, sections: list[Section]) -> str:
+    """People type a dataset's title in any case."""
+    return next((s.dataset for s in sections if s.dataset.casefold() == title.casefold()), title)
 
 
 def _find(sections: list[Section], new: Section) -> Section:

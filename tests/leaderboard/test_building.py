@@ -5,6 +5,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
@@ -214,7 +215,7 @@ def test_a_quoted_row_of_the_wrong_length_is_named(entries, tmp_path):
         build(entries, tmp_path / "site")
 
 
-def write_study(entries, simulated):
+def write_study(entries, **changes):
     share = Estimate(0.625, (0.5, 0.75), 40)
     common = {"click_share": [share, share], "above_chance": share}
     common["consistency"] = Estimate(None, None, 0, "never chosen")
@@ -224,7 +225,7 @@ def write_study(entries, simulated):
     )
     summary = StudySummary(
         dataset=pvtg_bench.load_result(entry(entries, "oracle")).dataset,
-        simulated=simulated,
+        simulated=False,
         personalized=False,
         participants=4,
         unfinished=0,
@@ -234,11 +235,11 @@ def write_study(entries, simulated):
         settings={},
         pvtg_bench="0",
     )
-    write_json(entries / "studies/lab.json", summary)
+    write_json(entries / "studies/lab.json", msgspec.structs.replace(summary, **changes))
 
 
 def test_a_study_shows_click_share_beside_chance(entries, tmp_path):
-    write_study(entries, simulated=False)
+    write_study(entries, settings={"counts_unfinished": True, "watch_seconds": 3})
     (section,) = (s for s in build(entries, tmp_path / "site") if s.studies)
     page = (tmp_path / f"site/boards/{section.id}.html").read_text()
     for words in (
@@ -248,19 +249,49 @@ def test_a_study_shows_click_share_beside_chance(entries, tmp_path):
         "&lt;i&gt;ours",
         "intensity low",
         "not for the part",
+        "<small>lab</small>",
+        "final submission was not made",
+        "At most 3 s",
     ):
         assert words in page
 
 
 def test_a_study_with_impossible_shares_is_named(entries, tmp_path):
-    write_study(entries, simulated=False)
+    write_study(entries)
     path = entries / "studies/lab.json"
     path.write_text(path.read_text().replace("0.4545", '"nan"'))
     with pytest.raises(BenchError, match=r"lab.json: the shares of"):
         build(entries, tmp_path / "site")
 
 
-def test_a_simulated_study_is_refused(entries, tmp_path):
-    write_study(entries, simulated=True)
-    with pytest.raises(BenchError, match=r"lab.json sums up simulated answers"):
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"simulated": True}, "sums up simulated answers"),
+        ({"settings": {"simulated": True}}, "sums up simulated answers"),
+        ({"methods": []}, "holds no answers"),
+    ],
+)
+def test_a_study_without_peoples_answers_is_refused(entries, tmp_path, changes, fault):
+    write_study(entries, **changes)
+    with pytest.raises(BenchError, match=f"lab.json {fault}"):
         build(entries, tmp_path / "site")
+
+
+def test_a_whole_report_is_refused_since_it_names_participants(entries, tmp_path):
+    write_study(entries)
+    (entries / "studies/lab").mkdir()
+    (entries / "studies/lab.json").rename(entries / "studies/lab/study.json")
+    with pytest.raises(BenchError, match="each participant's answers"):
+        build(entries, tmp_path / "site")
+
+
+def test_a_table_is_quoted_as_it_was_pasted(entries, toy, tmp_path):
+    figures = ["−0.12", "0.28 ± 0.01", "16.7 %", ".5", "–", "n/a"]
+    (entries / "reported/mine.yaml").write_text(
+        f"format: 1\nsource: Mine\ntables:\n- place: Table 1\n  dataset: {toy.card.title.upper()}\n"
+        f"  task: Retrieval\n  columns: [a, b, c, d, e, f]\n  rows:\n    X: [{', '.join(figures)}]",
+        encoding="utf-8",
+    )
+    (section,) = (s for s in build(entries, tmp_path / "site") if s.board)
+    assert [table.rows for _, table in section.reported] == [{"X": figures}]

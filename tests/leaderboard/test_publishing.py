@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pvtg_bench import BenchError
+from pvtg_bench import BenchError, evaluate
 from pvtg_leaderboard import adding, hub_files
 from pvtg_leaderboard.adding import add
 from pvtg_leaderboard.entries import load_entry
@@ -40,6 +40,13 @@ def test_add_does_not_publish_a_stale_result(toy, tmp_path):
     add(folder, tmp_path / "entries", toy)
     shutil.copy(submit(tmp_path / "better", toy, "mine", 1) / "scores.csv", folder)
     assert add(folder, tmp_path / "entries", toy, overwrite=True).result.metrics["map"].value == 1
+
+
+def test_add_scores_again_what_another_protocol_version_scored(toy, tmp_path):
+    folder = submit(tmp_path / "mine", toy, "mine", 1)
+    version = evaluate(folder, toy).provenance.protocol_version
+    edit_json(folder / "result.json", "provenance.protocol_version", version - 1)
+    assert add(folder, tmp_path / "entries", toy).result.provenance.protocol_version == version
 
 
 def test_large_answers_live_on_the_hub_pinned_by_commit_and_hash(

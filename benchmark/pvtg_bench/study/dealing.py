@@ -11,7 +11,7 @@ from pvtg_bench.progress import log, progress
 from pvtg_bench.study.candidates import Candidates, Pair, open_candidates
 from pvtg_bench.study.exporting import history_of, recommended_to
 from pvtg_bench.study.media import add_videos, remove_unused_media
-from pvtg_bench.study.store import Study, record_of
+from pvtg_bench.study.store import Study
 
 Item = TypeVar("Item")
 Hands = dict[str, list[Pair]]
@@ -43,8 +43,6 @@ def deal_candidates(study: Study, candidates: Candidates) -> int:
         waiting = study.column(_NOT_BEGUN)  # The server may be running.
         for participant in waiting:
             _store_hand(study, candidates, participant, hands.get(participant, []))
-        study.design.dealt_from = record_of(candidates.dataset.card)
-        study.save_design()
     _report_shrinking(study, candidates, hands)
     remove_unused_media(study)
     return sum(bool(hands.get(participant)) for participant in waiting)

@@ -31,7 +31,7 @@ def export_source(study: Study, out: PathLike, data: DatasetLike | None = None) 
             "This study has no module A. `pvtg-bench study report` writes its answers."
         )
     folder = Path(out).resolve()
-    ours = _CONTENTS if str(folder) in study.column("SELECT folder FROM copies") else ()
+    ours = _CONTENTS if study.has_copy(folder) else ()
     check_replaceable(folder, "queries.csv", ours)
     with exclusive(study.folder):
         finished = study.column(

@@ -6,7 +6,7 @@ from pvtg_bench.errors import BenchError
 from pvtg_bench.files import exclusive
 from pvtg_bench.study.accounts import remove_credentials
 from pvtg_bench.study.media import remove_unused_media
-from pvtg_bench.study.reporting import REPORT_FOLDER, report
+from pvtg_bench.study.reporting import REPORT_FOLDER, refresh_report
 from pvtg_bench.study.store import Study
 
 
@@ -14,12 +14,10 @@ def forget(study: Study, participant: str) -> list[Path]:
     """Erase them from the study's folder. Returns other folders that may still name them."""
     with exclusive(study.folder):
         study.check_participant(participant)
+        remove_credentials(study, participant)  # First: once they are deleted, nobody can retry it.
         study.change("DELETE FROM participants WHERE id = ?", participant)
-        remove_credentials(study, participant)
         remove_unused_media(study)
-        own_report = study.folder / REPORT_FOLDER
-        if own_report.exists():
-            report(study)
+        refresh_report(study)
         # Deleted rows linger in free pages and in the write-ahead log until both are rewritten.
         study.change("VACUUM")
         if study.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -28,4 +26,6 @@ def forget(study: Study, participant: str) -> list[Path]:
                 "old rows in its log. Close it and the server, then run `pvtg-bench study status`."
             )
     copies = map(Path, study.column("SELECT folder FROM copies"))
-    return [folder for folder in copies if folder.exists() and folder != own_report]
+    return [
+        folder for folder in copies if folder.exists() and folder != study.folder / REPORT_FOLDER
+    ]

@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from pvtg_bench.documents import write_json
+from pvtg_bench.documents import read_json, write_json
+from pvtg_bench.errors import BenchError
 from pvtg_bench.files import PathLike, write_atomic
 from pvtg_bench.study.analysis import TASK, preferences, with_credit
 from pvtg_bench.study.store import Study
@@ -15,6 +16,7 @@ from pvtg_bench.tables import spreadsheet_csv
 from pvtg_bench.version import VERSION
 
 REPORT_FOLDER = "report"
+_FILES = (SUMMARY_FILE, "shares.csv", "choices.csv", "ratings.csv")
 _CHOICES = """
     SELECT participant, language, finished_at IS NOT NULL AS submitted, task, user_id, video_id,
         position, method, submission, level, rank, consistency
@@ -40,7 +42,7 @@ def report(study: Study, out: PathLike | None = None, *, unfinished: bool = Fals
     counted = answered if unfinished else answered.filter(submitted=1)
     tasks = counted.unique(TASK)
     summary = StudySummary(
-        dataset=study.design.dealt_from or study.design.dataset,
+        dataset=study.design.dataset,
         simulated=study.settings.simulated,
         personalized=study.design.module_a,
         participants=counted["participant"].n_unique(),
@@ -52,7 +54,8 @@ def report(study: Study, out: PathLike | None = None, *, unfinished: bool = Fals
         pvtg_bench=VERSION,
     )
     folder = Path(out) if out else study.folder / REPORT_FOLDER
-    if out:
+    if folder.resolve() != study.folder / REPORT_FOLDER:
+        _check_nothing_is_lost(study, folder)
         study.note_copy(folder)
     tables = {"shares": _shares(summary), "choices": choices}
     for name, table in (tables | ({"ratings": ratings} if study.design.module_a else {})).items():
@@ -60,6 +63,26 @@ def report(study: Study, out: PathLike | None = None, *, unfinished: bool = Fals
         write_atomic(folder / f"{name}.csv", spreadsheet_csv(marked))
     write_json(folder / SUMMARY_FILE, summary)
     return summary
+
+
+def refresh_report(study: Study) -> None:
+    """Write the study's own report again, if there is one, counting the same kind of answers."""
+    folder = study.folder / REPORT_FOLDER
+    if folder.exists():
+        try:
+            settings = read_json(folder / SUMMARY_FILE, StudySummary).settings
+        except BenchError:
+            settings = {}
+        report(study, unfinished=bool(settings.get("counts_unfinished")))
+
+
+def _check_nothing_is_lost(study: Study, folder: Path) -> None:
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken and not study.has_copy(folder):
+        raise BenchError(
+            f"{folder} holds a {taken[0]} that this study did not write there. "
+            "Move it, or choose another --out."
+        )
 
 
 def _shares(summary: StudySummary) -> pl.DataFrame:

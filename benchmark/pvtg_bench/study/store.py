@@ -32,8 +32,6 @@ class Design(msgspec.Struct, kw_only=True):
     module_a: bool
     dataset: DatasetRecord
     """Where the videos come from."""
-    dealt_from: DatasetRecord | None = None
-    """What the submissions were made for."""
 
 
 def record_of(card: DatasetCard) -> DatasetRecord:
@@ -118,12 +116,12 @@ class Study:
         marks = ", ".join("?" * len(cells))
         self.change(f"INSERT INTO {table} ({', '.join(cells)}) VALUES ({marks})", *cells.values())
 
-    def save_design(self) -> None:
-        self.change("UPDATE study SET design = ?", msgspec.json.encode(self.design).decode())
-
     def note_copy(self, folder: Path) -> None:
         """Remember a folder that holds participants' data, for when one asks to be forgotten."""
         self.change("INSERT OR IGNORE INTO copies VALUES (?)", str(folder.resolve()))
+
+    def has_copy(self, folder: Path) -> bool:
+        return bool(self.row("SELECT 1 FROM copies WHERE folder = ?", str(folder.resolve())))
 
     def check_participant(self, participant: str) -> None:
         if not self.row("SELECT 1 FROM participants WHERE id = ?", participant):

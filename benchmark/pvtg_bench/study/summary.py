@@ -1,13 +1,10 @@
 """study.json: what `study report` found. It holds no participant's id or answer."""
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from pvtg_bench.documents import FORMAT, read_json
-from pvtg_bench.errors import BenchError
-from pvtg_bench.files import PathLike
+from pvtg_bench.documents import FORMAT
 from pvtg_bench.results import DatasetRecord
 from pvtg_bench.statistics import Estimate
 
@@ -40,6 +37,7 @@ class MethodPreference(Preference, kw_only=True):
 class StudySummary(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     dataset: DatasetRecord
+    """Where the videos come from."""
     simulated: bool
     """A program gave the answers. They are no evidence about people."""
     personalized: bool
@@ -55,12 +53,3 @@ class StudySummary(msgspec.Struct, kw_only=True):
     """By top-1 click share, highest first."""
     settings: dict[str, Any]
     pvtg_bench: str
-
-
-def load_summary(path: PathLike, *, allow_simulated: bool = False) -> StudySummary:
-    """Read study.json, or the one in a folder. Simulated answers are refused unless allowed."""
-    file = Path(path, SUMMARY_FILE) if Path(path).is_dir() else Path(path)
-    summary = read_json(file, StudySummary)
-    if summary.simulated and not allow_simulated:
-        raise BenchError(f"{file} sums up simulated answers, which are never published. Remove it.")
-    return summary

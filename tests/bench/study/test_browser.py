@@ -8,8 +8,9 @@ import pytest
 import pvtg_bench
 from perf.study import credentials, serving
 from pvtg_bench import video
+from pvtg_bench.documents import read_json
 from pvtg_bench.study.store import Study
-from pvtg_bench.study.summary import load_summary
+from pvtg_bench.study.summary import StudySummary
 from pvtg_bench.study.web.visit import TEXT
 from tests.bench.study.studies import begun, submit
 from tests.browser import DESKTOP, PHONE, browser, open_page  # noqa: F401
@@ -154,7 +155,7 @@ def test_both_modules_in_both_languages(clips, open_page, cli, tmp_path):  # noq
         for walker in walkers:
             walker.module_b()
     assert "edit" in cli("study", "report", folder).stdout
-    summary = load_summary(folder / "report", allow_simulated=True)
+    summary = read_json(folder / "report/study.json", StudySummary)
     assert (summary.participants, summary.tasks, summary.personalized) == (2, 4, True)
     with Study(folder) as study:
         assert study.column("SELECT rating FROM ratings") == [4] * 4

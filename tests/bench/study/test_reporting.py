@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import shutil
 import sqlite3
 from contextlib import closing
 from itertools import permutations
@@ -12,13 +13,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pvtg_bench.documents import read_json
 from pvtg_bench.errors import BenchError
 from pvtg_bench.study.analysis import preferences, with_credit
 from pvtg_bench.study.dealing import deal
 from pvtg_bench.study.exporting import export_source
+from pvtg_bench.study.forgetting import forget
 from pvtg_bench.study.reporting import report
 from pvtg_bench.study.store import Study
-from pvtg_bench.study.summary import load_summary
+from pvtg_bench.study.summary import StudySummary
 from tests.bench.study.studies import Visitor, answer, answer_all, begun, rate_all, submit
 from tests.bench.study.test_exporting import exported
 from tests.sources import blotches
@@ -112,8 +115,9 @@ def test_intervals_are_those_of_a_regression_clustered_by_participant():
     assert method.above_chance.ci95 == pytest.approx(fit.conf_int()[0] - 0.5)
 
 
-def test_simulated_answers_are_marked_everywhere_and_cannot_be_loaded(make_study, entries, cli):
+def test_simulated_answers_are_marked_everywhere(make_study, entries, cli, tmp_path):
     study = make_study(entries)
+    (tmp_path / "studies").mkdir()
     assert "No answers count yet" in cli("study", "report", study.folder).stdout
     answer_all(begun(study, "p001"))
     assert cli("study", "report", study.folder).stdout.startswith("SIMULATED")
@@ -125,9 +129,28 @@ def test_simulated_answers_are_marked_everywhere_and_cannot_be_loaded(make_study
         rows = list(csv.DictReader((folder / name).read_text().splitlines()))
         assert {row["simulated"] for row in rows} == {"true"}
         assert "'=secret-caption" in {row["method"] for row in rows}
-    with pytest.raises(BenchError, match="never published"):
-        load_summary(folder)
-    assert load_summary(folder, allow_simulated=True).tasks == 3
+    shutil.copy(folder / "study.json", tmp_path / "studies/trial.json")
+    built = cli("leaderboard", "build", tmp_path, "--out", tmp_path / "site", fails=True)
+    assert "trial.json sums up simulated answers" in built.stderr
+
+
+def test_a_report_overwrites_only_its_own_files(make_study, entries, tmp_path):
+    study, theirs = make_study(entries), tmp_path / "mine/ratings.csv"
+    theirs.parent.mkdir()
+    theirs.write_text("precious")
+    with pytest.raises(BenchError, match=r"holds a ratings.csv"):
+        report(study, theirs.parent)
+    theirs = theirs.rename(theirs.with_name("other.csv"))
+    assert report(study, theirs.parent) == report(study, theirs.parent)
+    assert theirs.read_text() == "precious"
+
+
+def test_forgetting_one_keeps_the_unfinished_answers_of_others_in_the_report(make_study, entries):
+    study = make_study(entries)
+    answer(begun(study, "p001"), 1)
+    report(study, unfinished=True)
+    forget(study, "p002")
+    assert read_json(study.folder / "report/study.json", StudySummary).tasks == 1
 
 
 def test_forgetting_leaves_no_trace_in_the_folder(make_study, tmp_path, cli):
@@ -158,7 +181,9 @@ def test_forgetting_leaves_no_trace_in_the_folder(make_study, tmp_path, cli):
     assert not theirs & {path.name for path in files}
     assert visitor.get("/done").url.path == "/"
     assert study.frame("SELECT * FROM images").equals(kept.filter(participant="p001"))
-    assert load_summary(study.folder / "report", allow_simulated=True).participants == 1
+    summary = read_json(study.folder / "report/study.json", StudySummary)
+    assert summary.participants == 1
+    assert summary.dataset == study.design.dataset  # Not the export, which is never synthetic.
     Visitor(study, "p003")
     assert export_source(study, tmp_path / "source") == 1
     assert "p002" not in (tmp_path / "source" / "queries.csv").read_text()
