@@ -153,7 +153,7 @@ def _numbers(raw: Table, cells: pl.Series, column: Column, decimal_comma: bool) 
 def _local_numbers(raw: Table, cells: pl.Series, column: Column, decimal_comma: bool) -> pl.Series:
     """Read `0,5` and `1,234.5`. The column as a whole must show which mark is the decimal one."""
     cells = cells.str.replace_all("\u2212", "-").str.replace_all(r"[\u00a0\u202f]", "")
-    has_comma, has_dot = cells.str.contains(r"\d,\d"), cells.str.contains(r"\.\d")
+    has_comma, has_dot = cells.str.contains(",", literal=True), cells.str.contains(r"\.\d")
     comma_shown = (has_comma & ~cells.str.contains(_COMMA_GROUPS)).any()
     dot_shown = (has_dot & ~cells.str.contains(_DOT_GROUPS)).any()
     if comma_shown == dot_shown and (comma_shown or not decimal_comma):

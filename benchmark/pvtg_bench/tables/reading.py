@@ -1,9 +1,7 @@
 """From a file or a data frame to a `Table`."""
 
 import csv
-import io
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ import polars as pl
 from pvtg_bench import limits
 from pvtg_bench.errors import BenchError, Faults
 from pvtg_bench.tables.columns import Column, Table, convert, match_header, plain_name
+from pvtg_bench.tables.quoting import is_regular, requoted
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl")
 _NUMBERS = {"number": pl.Float64, "integer": pl.Int64}
@@ -40,6 +39,8 @@ def read_table(
     read = {".parquet": _parquet, ".jsonl": _json_lines}.get(path.suffix.lower(), _delimited)
     try:
         return read(path, columns, faults, max_rows)
+    except UnicodeDecodeError:
+        raise _not_utf8(path) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
         reason = str(error).partition("\n")[0][:200]
         if "utf-8" in reason.lower().replace("utf8", "utf-8"):
@@ -110,7 +111,8 @@ def _objects(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _delimited(path: Path, columns: Sequence[Column], faults: Faults, max_rows: int) -> Table:
-    line_number, line, separator = _find_header(path, columns)
+    lines = _first_lines(path)
+    line_number, line, separator = _find_header(lines, columns, path.name)
     header = _cells(line, separator)
     found = match_header(header, columns, path.name)
     names = {header.index(spelling): name for name, spelling in found.items()}
@@ -118,14 +120,20 @@ def _delimited(path: Path, columns: Sequence[Column], faults: Faults, max_rows: 
     names[len(header)] = "overflow"
     labels = [names.get(place, f"ignored{place}") for place in range(len(header) + 1)]
 
+    source: Path | bytes = path
+    skipped, line_end = line_number, "\r" if line.endswith("\r") else "\n"
+    start = sum(map(len, lines[:line_number]))
+    if not is_regular(path, start, separator):
+        source, skipped, line_end = requoted(path, start, separator, line_number + 1), 0, "\n"
+
     def read(types: dict[str, type[pl.DataType]]) -> pl.DataFrame:
         scan = pl.scan_csv(
-            path,
+            source,
             glob=False,
             has_header=False,
-            skip_lines=line_number,
+            skip_lines=skipped,
             separator=separator,
-            eol_char="\r" if line.endswith("\r") else "\n",
+            eol_char=line_end,
             schema={label: types.get(label, pl.String) for label in labels},
             missing_columns="insert",
             extra_columns="ignore",
@@ -148,21 +156,25 @@ def _delimited(path: Path, columns: Sequence[Column], faults: Faults, max_rows: 
     return convert(table, columns, decimal_comma=separator == ";")
 
 
-def _find_header(path: Path, columns: Sequence[Column]) -> tuple[int, str, str]:
-    """The first line, and its separator, that names the most of the declared columns."""
+def _first_lines(path: Path) -> list[bytes]:
     with path.open("rb") as file:
-        head = io.StringIO(file.read(_HEAD_BYTES).decode("utf-8-sig", "replace"), newline="")
-    if "\0" in head.getvalue():
+        head = file.read(_HEAD_BYTES)
+    if b"\0" in head:
         raise _not_utf8(path)
+    return head.splitlines(keepends=True)[:_HEADER_SEARCH_LINES]
+
+
+def _find_header(lines: list[bytes], columns: Sequence[Column], name: str) -> tuple[int, str, str]:
+    """The first line, and its separator, that names the most of the declared columns."""
     wanted = {plain_name(column.name) for column in columns}
     candidates = [
         (number, line, separator)
-        for number, line in enumerate(islice(head, _HEADER_SEARCH_LINES), 1)
+        for number, line in enumerate((raw.decode("utf-8-sig", "replace") for raw in lines), 1)
         for separator in ",;\t|"
         if line.strip()
     ]
     if not candidates:
-        raise BenchError(f"{path.name} is empty. Start it with a header line.")
+        raise BenchError(f"{name} is empty. Start it with a header line.")
     return max(candidates, key=lambda c: len(wanted & set(map(plain_name, _cells(c[1], c[2])))))
 
 
@@ -176,7 +188,7 @@ def _trimmed(rows: pl.DataFrame) -> pl.DataFrame:
     # Most columns need nothing, and looking costs less than copying them.
     shortened = text.str.strip_chars().str.len_bytes() < text.str.len_bytes().clip(1)
     untidy = [column.name for column in rows.lazy().select(shortened.any()).collect() if column[0]]
-    stripped = pl.col(untidy).str.replace(r'^ +"(.*)"\s*$', "$1").str.strip_chars()
+    stripped = pl.col(untidy).str.strip_chars()
     cells = rows.with_columns(stripped.replace("", None)) if untidy else rows
     if all(cells[name].has_nulls() for name in cells.columns[1:]):
         return cells.filter(pl.any_horizontal(pl.exclude("row").is_not_null()))

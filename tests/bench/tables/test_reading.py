@@ -33,6 +33,12 @@ FORMS = {
     "spaces": CLEAN.replace(",", ", "),
     "quoted": "\n".join('"' + line.replace(",", '","') + '"' for line in LINES),
     "quoted after spaces": "\n".join('"' + line.replace(",", '", "') + '"' for line in LINES),
+    "one inch mark": CLEAN.replace("score", "score,note").replace("0.5", '0.5,12" record'),
+    "two inch marks": CLEAN.replace("score", "score,note").replace(".5", '.5,12" record'),
+    "an inch mark and a cell of two lines": CLEAN.replace("score", "score,note")
+    .replace("0.5", '0.5,"a,\n""b"""')
+    .replace("-3", '-3,7"'),
+    "quoted between spaces": CLEAN.replace("NA,", ' "NA" ,'),
     "reordered": "\n".join(",".join(["x", *line.split(",")[::-1]]) for line in LINES),
     "pandas index": "\n".join(f"{n or ''},{line}" for n, line in enumerate(LINES)),
     "empty rows": "\n\n" + CLEAN.replace("\n", "\n\n,,\n"),
@@ -71,6 +77,10 @@ def test_other_formats_and_frames(tmp_path):
         (CLEAN + 'a,1,"0,5"', "row 7: .*may mark decimals or thousands"),
         (CLEAN + 'a,1,"1,2,3"', "row 7"),
         ('user_id,shot,score\na,1,"1,234"', "row 2: .*may mark decimals or thousands"),
+        (CLEAN + 'a,1,",5"', "row 7: .*may mark decimals or thousands"),
+        ('user_id,shot,score,note\na,1,1\nb,1,1,"so\nc,1,1\n', "row 3: a cell starts with a quote"),
+        ('user_id,shot,score,note\na,1,1,"so\nb,1,1,"so\n', "row 2: a cell starts with a quote"),
+        ((CLEAN + 'a",1,1').replace("猫", "").encode("cp1252"), "not UTF-8"),
         ("user,shot,score\n", "no user_id column"),
         ("user_id,shot,score,Score\n", "2 score columns"),
         ("\n", "is empty"),
