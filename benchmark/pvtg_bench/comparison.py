@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -181,8 +182,11 @@ def _paired_tests(metric: Metric, named: dict[str, Result]) -> list[PairedTest]:
 
 def _last_protocol(items: Sequence[PathLike | Result]) -> str | None:
     """The protocol that these were last evaluated under."""
-    folders = [result_folder(Path(item)) for item in items if not isinstance(item, Result)]
-    used = {load_result(folder).protocol for folder in folders if (folder / RESULT_FILE).is_file()}
+    used = set()
+    for item in items:
+        with suppress(BenchError):  # With no sound result, a submission has no last protocol.
+            last = item if isinstance(item, Result) else load_result(result_folder(Path(item)))
+            used.add(last.protocol)
     if len(used) > 1:
         raise BenchError(
             f"These were evaluated under different protocols ({', '.join(sorted(used))}), which "

@@ -1,5 +1,6 @@
 """YAML that people write and JSON that we write, both checked against a declared type."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,16 +13,25 @@ from pvtg_bench.files import write_atomic
 
 Document = TypeVar("Document")
 FORMAT = 1
+_INDENT_AND_KEY = re.compile(r"^[ \xa0]*([\w.-]+:[ \xa0]*)?", re.MULTILINE)
 
 
 def read_yaml(path: Path, schema: type[Document]) -> Document:
     """Read a mapping. Values stay text until `schema` asks for a number, so `007` survives."""
     try:
         text = _read_limited(path, limits.YAML_BYTES).decode("utf-8-sig")
-        _check_expansion(text, path)
-        root = yaml.compose(text, yaml.SafeLoader)
     except UnicodeDecodeError:
         raise BenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    # Text copied from a web page has no-break spaces, which YAML takes for part of a key.
+    text = _INDENT_AND_KEY.sub(lambda match: match[0].replace("\xa0", " "), text)
+    return parse_yaml(text, schema, path)
+
+
+def parse_yaml(text: str, schema: type[Document], path: Path | str) -> Document:
+    """`path` is what messages call the text."""
+    try:
+        _check_expansion(text, path)
+        root = yaml.compose(text, yaml.SafeLoader)
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: from \U escapes.
         mark = getattr(error, "problem_mark", None)
         raise BenchError(
@@ -31,12 +41,22 @@ def read_yaml(path: Path, schema: type[Document]) -> Document:
         ) from None
     if root is not None and not isinstance(root, yaml.MappingNode):
         raise BenchError(f"{path} must be a list of `key: value` lines.")
-    return _convert(_plain(root, path) if root else {}, schema, path)
+    content = _plain(root, path) if root else {}
+    if hasattr(schema, "format"):  # In a file of settings, `format` is a name like any other.
+        _check_format(content, path)
+    return _convert(content, schema, path)
+
+
+def plain_key(key: str) -> str:
+    return key.strip().lower().replace(" ", "_").replace("-", "_")
+
+
+def to_yaml(document: object) -> str:
+    return yaml.safe_dump(msgspec.to_builtins(document), sort_keys=False, allow_unicode=True)
 
 
 def write_yaml(path: Path, document: object) -> None:
-    text = yaml.safe_dump(msgspec.to_builtins(document), sort_keys=False, allow_unicode=True)
-    write_atomic(path, text)
+    write_atomic(path, to_yaml(document))
 
 
 def read_json(path: Path, schema: type[Document]) -> Document:
@@ -44,6 +64,7 @@ def read_json(path: Path, schema: type[Document]) -> Document:
         content = msgspec.json.decode(_read_limited(path, limits.JSON_BYTES))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BenchError(f"{path} is damaged ({error}). Make it again.") from None
+    _check_format(content, path)
     return _convert(content, schema, path)
 
 
@@ -63,20 +84,23 @@ def _read_limited(path: Path, limit: int) -> bytes:
     return path.read_bytes()
 
 
-def _convert(content: Any, schema: type[Document], path: Path) -> Document:
+def _check_format(content: Any, path: Path | str) -> None:
     version = content.get("format", FORMAT) if isinstance(content, dict) else FORMAT
     if str(version) != str(FORMAT):
         raise BenchError(
             f"{path} has format {quoted(version)}, and this release reads format {FORMAT}. "
             "Upgrade pvtg-bench, or correct the number."
         )
+
+
+def _convert(content: Any, schema: type[Document], path: Path | str) -> Document:
     try:
         return msgspec.convert(content, schema, strict=False)
     except msgspec.ValidationError as error:
         raise BenchError(f"{path}: {error}. Correct that entry.") from None
 
 
-def _check_expansion(text: str, path: Path) -> None:
+def _check_expansion(text: str, path: Path | str) -> None:
     """Count values as if every alias were written out, before anything is built."""
     total = 0
     sizes: dict[str | None, int] = {}
@@ -102,7 +126,7 @@ def _check_expansion(text: str, path: Path) -> None:
             )
 
 
-def _plain(node: yaml.Node, path: Path, depth: int = 0) -> Any:
+def _plain(node: yaml.Node, path: Path | str, depth: int = 0) -> Any:
     where = f"{path}, line {node.start_mark.line + 1}"
     if depth > limits.YAML_DEPTH:
         raise BenchError(f"{where}: nested past the limit of {limits.YAML_DEPTH} levels.")
@@ -116,7 +140,7 @@ def _plain(node: yaml.Node, path: Path, depth: int = 0) -> Any:
             raise BenchError(f"{where}: a key must be plain text.")
         key = _text(key_node, path).strip()
         if depth == 0:
-            key = key.lower().replace(" ", "_").replace("-", "_")
+            key = plain_key(key)
         if key in mapping:
             line = key_node.start_mark.line + 1
             raise BenchError(f"{path}, line {line}: {quoted(key)} is given twice. Keep one.")
@@ -125,7 +149,7 @@ def _plain(node: yaml.Node, path: Path, depth: int = 0) -> Any:
     return mapping
 
 
-def _text(node: yaml.Node, path: Path) -> str:
+def _text(node: yaml.Node, path: Path | str) -> str:
     """PyYAML leaves the two halves of an escaped emoji apart, and lets half of one through."""
     try:
         return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")

@@ -109,8 +109,12 @@ def score_submission(
 
 
 def _from_frame(frame: Any, data: DatasetLike | None, split: str) -> Submission:
-    if not hasattr(frame, "columns"):
-        raise BenchError(f"Cannot evaluate a {type(frame).__name__}. Pass a path or a data frame.")
+    # By name, so that pandas need not be installed.
+    if not any(kind.__name__ == "DataFrame" for kind in type(frame).__mro__):
+        raise BenchError(
+            f"Cannot evaluate a {type(frame).__name__}. Pass a path, or a pandas or Polars "
+            "DataFrame."
+        )
     if data is None:
         raise BenchError("A frame of scores does not say what it answers. Pass `data` too.")
     dataset, faults = load_dataset(data), Faults("The frame of scores")

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from pathlib import Path
 from pvtg_bench.errors import BenchError
 
 PathLike = str | os.PathLike[str]
-_LITTER = {".DS_Store", "Thumbs.db"}
+LITTER = {".DS_Store", "Thumbs.db"}
 
 
 def home() -> Path:
@@ -21,6 +23,14 @@ def home() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("pvtg-bench")
+
+
+def as_stored(folder: Path, name: str) -> str:
+    """`name` with its accents spelled as the file has them: macOS takes them apart."""
+    if name.isascii():
+        return name
+    spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+    return next((spelling for spelling in spellings if os.path.exists(folder / spelling)), name)
 
 
 @contextmanager
@@ -52,13 +62,28 @@ def write_atomic(target: Path, content: bytes | str, *, durable: bool = True) ->
 
 def check_replaceable(folder: Path, marker: str, ours: Collection[str]) -> None:
     """Refuse to replace a folder that holds anything but an earlier output of the same kind."""
-    names = set(os.listdir(folder)) - _LITTER if folder.exists() else set()
-    foreign = names - set(ours) if marker in names else names
-    if foreign:
+    if folder.exists() and (folder.samefile(".") or folder.is_mount()):
         raise BenchError(
-            f"{folder} holds {min(foreign)}, which replacing the folder would destroy. "
-            "Move it, or choose another --out."
+            f"{folder} is the current folder or a mounted disk, which cannot be replaced. "
+            "Give --out a folder inside it."
         )
+    names = set(os.listdir(folder)) - LITTER if folder.exists() else set()
+    marked = marker in names and (not marker.endswith(".json") or is_own_json(folder / marker))
+    if foreign := names - set(ours) if marked else names:
+        raise would_destroy(folder, min(foreign))
+
+
+def is_own_json(path: Path) -> bool:
+    """Other programs write a dataset.json or result.json too. Ours start with their format."""
+    with path.open("rb") as file:
+        return re.match(rb'\{\s*"format": ?\d', file.read(64)) is not None
+
+
+def would_destroy(folder: Path, name: str) -> BenchError:
+    return BenchError(
+        f"{folder} holds {name}, which writing there would destroy. "
+        "Move it, or choose another --out."
+    )
 
 
 def replace_folder(finished: Path, target: Path) -> None:

@@ -10,7 +10,14 @@ import polars as pl
 
 from pvtg_bench.documents import FORMAT, read_json, to_json
 from pvtg_bench.errors import BenchError
-from pvtg_bench.files import PathLike, atomic_path, exclusive, file_digest
+from pvtg_bench.files import (
+    PathLike,
+    atomic_path,
+    exclusive,
+    file_digest,
+    is_own_json,
+    would_destroy,
+)
 from pvtg_bench.statistics import Estimate
 from pvtg_bench.tables.writing import table_bytes
 
@@ -81,6 +88,8 @@ class Result:
         values, path = table_bytes(self.per_query, ".parquet"), Path(folder, PER_QUERY_FILE)
         self.provenance.per_query_sha256 = hashlib.sha256(values).hexdigest()
         with exclusive(path):
+            if (earlier := Path(folder, RESULT_FILE)).exists() and not is_own_json(earlier):
+                raise would_destroy(Path(folder), RESULT_FILE)
             with atomic_path(Path(folder, RESULT_FILE)) as summary, atomic_path(path) as table:
                 summary.write_text(self.to_json(), encoding="utf-8")
                 table.write_bytes(values)

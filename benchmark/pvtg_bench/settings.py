@@ -3,49 +3,48 @@
 import dataclasses
 import inspect
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from pvtg_bench.documents import read_yaml
+from pvtg_bench.documents import parse_yaml, plain_key, read_yaml
 from pvtg_bench.errors import BenchError, quoted
 
 Configured = TypeVar("Configured")
+_WORDS = {"yes": True, "on": True, "no": False, "off": False, "none": None, "": None}
 
 
 def gather_settings(file: Path | None, assignments: Iterable[str]) -> dict[str, Any]:
     """A YAML file's settings, overridden by `name=value` flags."""
-    settings = read_yaml(file, dict[str, Any]) if file else {}
+    settings, flags = read_yaml(file, dict[str, Any]) if file else {}, {}
     for assignment in assignments:
         name, equals, value = assignment.partition("=")
         if not equals:
             raise BenchError(f"--set {quoted(assignment)} has no value. Write name=value.")
-        settings[name.strip().replace("-", "_")] = value.strip()
-    return settings
+        settings.pop(plain_key(name), None)
+        flags[name.strip().replace("-", "_")] = value.strip()
+    return settings | flags
 
 
 def setting_names(kind: type) -> list[str]:
-    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-    return [field.name for field in fields if field.init]
+    return [field.name for field in _fields(kind)]
 
 
 def configured(kind: type[Configured], settings: Mapping[str, Any], owner: str) -> Configured:
     """An instance of a dataclass, with `settings` converted to its fields' types."""
     names = setting_names(kind)
+    spelled = {plain_key(name): name for name in names}
+    settings = {n if n in names else spelled.get(plain_key(n), n): v for n, v in settings.items()}
     if unknown := settings.keys() - set(names):
         known = f"Its settings are {', '.join(names)}." if names else "It has none."
         raise BenchError(f"{owner} has no setting {quoted(min(unknown))}. {known}")
     hints = typing.get_type_hints(kind, include_extras=True) if settings else {}
-    values = {}
-    for name, value in settings.items():
-        try:
-            values[name] = msgspec.convert(
-                _as_boolean(value, hints[name]), hints[name], strict=False, dec_hook=_construct
-            )
-        except msgspec.ValidationError as error:
-            raise BenchError(f"{owner}: {name} cannot be {quoted(value)}. {error}.") from None
+    values = {
+        name: _converted(value, hints[name], f"{owner}: {name}") for name, value in settings.items()
+    }
     try:
         inspect.signature(kind).bind(**values)
     except TypeError as error:
@@ -54,8 +53,7 @@ def configured(kind: type[Configured], settings: Mapping[str, Any], owner: str) 
 
 
 def default_settings(kind: type) -> dict[str, Any]:
-    defaults = {name: getattr(kind, name, None) for name in setting_names(kind)}
-    return {name: msgspec.to_builtins(value, enc_hook=str) for name, value in defaults.items()}
+    return {f.name: msgspec.to_builtins(_default(f), enc_hook=str) for f in _fields(kind)}
 
 
 def settings_of(instance: object) -> dict[str, Any]:
@@ -66,9 +64,51 @@ def settings_of(instance: object) -> dict[str, Any]:
     }
 
 
-def _as_boolean(value: Any, hint: Any) -> Any:
-    words = {"yes": True, "on": True, "no": False, "off": False}
-    return words.get(str(value).lower(), value) if hint is bool else value
+def as_assignment(name: str, value: object) -> str:
+    """The text that `--set` reads back as this setting."""
+    is_nested = isinstance(value, list | tuple | dict)
+    return f"{name}={msgspec.json.encode(value).decode() if is_nested else value}"
+
+
+def _fields(kind: type) -> list[dataclasses.Field[Any]]:
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return [field for field in fields if field.init]
+
+
+def _default(field: dataclasses.Field[Any]) -> Any:
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    return None if field.default is dataclasses.MISSING else field.default
+
+
+def _converted(value: Any, hint: Any, setting: str) -> Any:
+    """The first reading of `value` that has the type `hint`."""
+    choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else ()
+    for reading in _readings(value):
+        try:
+            return msgspec.convert(reading, hint, strict=False, dec_hook=_construct)
+        except msgspec.ValidationError as error:
+            reason = str(error)
+    if choices:
+        reason = f"Write one of {', '.join(map(str, choices))}"
+    elif reason.startswith(("Expected `int", "Expected `float")) and reason.endswith("`str`"):
+        reason = "Write a number, such as 1000 or 0.5, with no comma or unit"
+    raise BenchError(f"{setting} cannot be {quoted(value)}. {reason}.")
+
+
+def _readings(value: Any) -> Iterator[Any]:
+    """msgspec reads text only as JSON spells it, which leaves out `.5`, `yes` and `[a, b]`."""
+    yield value
+    if not isinstance(value, str):
+        return
+    text = value.strip()
+    yield _WORDS.get(text.lower(), plain_key(text))
+    for number in (int, float):
+        with suppress(ValueError):
+            yield number(text.replace("\u2212", "-"))
+    if text.startswith(("[", "{")):
+        with suppress(BenchError):
+            yield parse_yaml(f"value: {text}", dict[str, Any], "--set")["value"]
 
 
 def _construct(kind: type, value: Any) -> Any:

@@ -57,6 +57,8 @@ def test_a_frame_is_scored_like_a_file_and_on_any_split(demo, runs):
         pd.DataFrame(rows, columns=frame.columns), demo, split="validation"
     )
     assert result.metrics["recall@1"].value < 0.13
+    with pytest.raises(BenchError, match="Cannot evaluate a LazyFrame"):
+        pvtg_bench.evaluate(pl.scan_csv(runs[1] / "scores.csv"), demo)
     frame.loc[3, "score"] = np.nan
     with pytest.raises(BenchError, match="row 3: score is"):
         pvtg_bench.evaluate(frame, demo)
@@ -107,6 +109,15 @@ def test_a_refused_submission_leaves_the_earlier_result(cli, runs, tmp_path):
     (folder / "per_query.parquet").write_bytes(b"half")
     with pytest.raises(BenchError, match="does not belong"):
         pvtg_bench.load_result(folder)
+
+
+def test_another_programs_result_is_kept_and_does_not_stop_compare(runs, tmp_path):
+    folder = shutil.copytree(runs[0], tmp_path / "s")
+    (folder / "result.json").write_text('{"loss": 0.1}')
+    with pytest.raises(BenchError, match=r"result\.json, which writing there would destroy"):
+        pvtg_bench.evaluate(folder)
+    assert (folder / "result.json").read_text() == '{"loss": 0.1}'
+    assert list(pvtg_bench.compare(folder, runs[1]).results) == ["random", "earliest"]
 
 
 def test_compare_is_a_paired_t_test_with_holms_correction(runs):

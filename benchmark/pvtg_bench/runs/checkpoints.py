@@ -11,7 +11,7 @@ import polars as pl
 from pvtg_bench.datasets.dataset import Dataset
 from pvtg_bench.documents import FORMAT, read_json, write_json
 from pvtg_bench.errors import BenchError
-from pvtg_bench.files import digest, file_digest, write_atomic
+from pvtg_bench.files import digest, file_digest, is_own_json, write_atomic
 from pvtg_bench.queries import Training
 
 FOLDER = "checkpoint"
@@ -37,13 +37,27 @@ def method_folder(checkpoint: Path, method: str) -> Path:
     return checkpoint / method.replace(":", ".")
 
 
-def locate(given: Path, dataset: Dataset) -> Path:
+def tested_folds(dataset: Dataset) -> list[int]:
+    """A fold with no test query needs no model."""
+    return [n for n in range(dataset.card.folds) if not dataset.targets("test", n).is_empty()]
+
+
+def locate(given: Path, dataset: Dataset) -> tuple[Path, Manifest]:
     """The checkpoint in or at `given`, which may be the submission that a training run wrote."""
+    first = tested_folds(dataset)[0]
     for folder in (given, given / FOLDER):
-        if (fold_folder(folder, dataset, 0) / MANIFEST).is_file():
-            return folder.resolve()
-    folds = f"fold-0/{MANIFEST}: one model for each fold" if dataset.card.folds > 1 else MANIFEST
-    raise BenchError(f"{given} has no {folds}. Name the checkpoint folder that `run` wrote.")
+        if ((own := fold_folder(folder, dataset, first)) / MANIFEST).is_file():
+            return folder.resolve(), read_manifest(own)
+        if dataset.card.folds == 1 and (folds := sorted(folder.glob(f"fold-*/{MANIFEST}"))):
+            raise BenchError(f"{given} has a model for each fold. Name one: {folds[0].parent}")
+    wanted = fold_folder(Path(), dataset, first) / MANIFEST
+    raise BenchError(f"{given} has no {wanted}. Name the checkpoint folder that `run` wrote.")
+
+
+def is_own(folder: Path) -> bool:
+    """Whether `run` wrote this folder, or it holds nothing to lose."""
+    manifests = [*folder.glob(MANIFEST), *folder.glob(f"fold-*/{MANIFEST}")]
+    return any(map(is_own_json, manifests)) or (folder.is_dir() and not any(folder.iterdir()))
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -6,7 +6,7 @@ from pvtg_bench.datasets.dataset import Dataset
 from pvtg_bench.methods import about_of
 from pvtg_bench.runs.checkpoints import Manifest
 from pvtg_bench.runs.planning import Cast
-from pvtg_bench.settings import default_settings
+from pvtg_bench.settings import as_assignment, default_settings
 from pvtg_bench.submissions.card import Recipe, SubmissionCard, card_for
 
 
@@ -40,9 +40,21 @@ def describe(
         adapted=" ".join(about.adapted for about in reversed(abouts) if about.adapted) or None,
         control=abouts[-1].control or recipe.swap_history,
         pixel_blind=all(about.pixel_blind for about in abouts),
-        notes={key: str(note) for key, note in notes.items()},
+        notes={key: str(note) for key, note in notes.items()} | _overrides(recipe, manifest),
         recipe=recipe,
     )
+
+
+def _overrides(recipe: Recipe, manifest: Manifest | None) -> dict[str, str]:
+    """A method may accept other settings than it was trained with. The card shows both."""
+    used = {recipe.method: recipe.settings, recipe.retriever: recipe.retriever_settings}
+    trained = [
+        f"{method} {as_assignment(name, value)}"
+        for method, settings in (manifest.methods if manifest else {}).items()
+        for name, value in settings.items()
+        if as_assignment(name, used[method].get(name)) != as_assignment(name, value)
+    ]
+    return {"trained_with": ", ".join(trained)} if trained else {}
 
 
 def _changed_settings(recipe: Recipe, cast: Cast) -> dict[str, object]:
@@ -66,5 +78,5 @@ def _command(recipe: Recipe, changed: dict[str, object], dataset: Dataset) -> st
     words += ["--seed", str(recipe.seed)] * bool(recipe.seed)
     words += ["--thumbnails"] * recipe.thumbnails + ["--swap-history"] * recipe.swap_history
     for key, value in changed.items():
-        words += ["--set", f"{key}={value}"]
+        words += ["--set", as_assignment(key, value)]
     return shlex.join([*words, "--out", "SUBMISSION"])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pvtg_bench.controls import TopFrame
+from pvtg_bench.controls import Original, TopFrame
 from pvtg_bench.datasets.dataset import Dataset
 from pvtg_bench.errors import BenchError
 from pvtg_bench.methods import About, Generator, Retriever, about_of
@@ -52,6 +52,8 @@ def plan(
     )
     if retriever and not issubclass(kind, Generator):
         raise BenchError(f"{asked.method} makes no thumbnails, so it takes no --retriever.")
+    if retriever and kind is Original:
+        raise BenchError(f"{asked.method} is shown the covers, so it takes no --retriever.")
     if retriever and (
         retriever == asked.method or not issubclass(method_class(retriever), Retriever)
     ):

@@ -21,12 +21,12 @@ from pvtg_bench.protocol import get_protocol
 from pvtg_bench.runs import checkpoints
 from pvtg_bench.runs.answering import Fold, Scores
 from pvtg_bench.runs.describing import describe
-from pvtg_bench.runs.planning import cast_of, plan
-from pvtg_bench.runs.workspace import PARTIAL, WRITTEN, Workspace
+from pvtg_bench.runs.planning import Cast, cast_of, plan
+from pvtg_bench.runs.replacing import check_no_foreign_files, own_earlier_card, with_credits
+from pvtg_bench.runs.workspace import Workspace
 from pvtg_bench.settings import settings_of
-from pvtg_bench.submissions.card import CARD_FILE, Recipe
+from pvtg_bench.submissions.card import Recipe
 from pvtg_bench.submissions.matching import PAIR
-from pvtg_bench.submissions.reading import answer_files, read_card
 from pvtg_bench.submissions.scores import scores_table
 from pvtg_bench.version import VERSION
 
@@ -57,10 +57,7 @@ def run(
     instance = None if isinstance(method, str) else method() if isinstance(method, type) else method
     if instance is not None and (settings or cluster):
         raise BenchError("`settings` and `cluster` need a method's name, or `module:Class`.")
-    given = checkpoints.locate(Path(checkpoint), dataset) if checkpoint else None
-    manifest = (
-        checkpoints.read_manifest(checkpoints.fold_folder(given, dataset, 0)) if given else None
-    )
+    given, manifest = checkpoints.locate(Path(checkpoint), dataset) if checkpoint else (None, None)
     asked = Recipe(
         method=method if isinstance(method, str) else type(instance).__name__,
         protocol=get_protocol(protocol or dataset.card.protocol).name,
@@ -72,15 +69,20 @@ def run(
         checkpoint=checkpoints.checkpoint_digest(given) if given else None,
     )
     recipe = plan(asked, instance, dataset, manifest)
+    cast = cast_of(recipe, instance)
+    kept = given and given.is_relative_to(folder.resolve() / checkpoints.FOLDER)
+    if kept and manifest and _learners(cast, manifest.methods):
+        raise BenchError(f"This run trains too, and would replace {given}. Choose another --out.")
     with exclusive(folder):
-        if not overwrite:
-            _check_free(folder, recipe, dataset, instance)
+        check_no_foreign_files(folder)
+        fingerprint = dataset.card.fingerprint
+        earlier = None if overwrite else own_earlier_card(folder, recipe, cast, fingerprint)
         workspace = Workspace(folder, _work_key(recipe, dataset, instance))
         notes = _answer_all(dataset, recipe, instance, workspace, given, Compute(device, cluster))
-        card = describe(recipe, cast_of(recipe, instance), dataset, manifest, name, notes)
+        card = describe(recipe, cast, dataset, manifest, name, notes)
         if instance is not None:
             card.command = None
-        workspace.finish(card, keep=given)
+        workspace.finish(with_credits(card, earlier) if earlier else card, keep=given)
     remember(dataset)
     return folder
 
@@ -98,7 +100,7 @@ def _answer_all(
     scores: dict[tuple[str, ...], Scores] = {}
     failures = Faults(f"The unfinished run in {workspace.out} (run it again to retry these)")
     notes: dict[str, str] = {}
-    for number in range(dataset.card.folds):
+    for number in checkpoints.tested_folds(dataset):
         # Each fold starts from untrained methods, or it would test on what an earlier one learned.
         own = copy.deepcopy(instance) if dataset.card.folds > 1 else instance
         fold = Fold(dataset, recipe, number, compute, own)
@@ -132,13 +134,17 @@ def _restore(fold: Fold, folder: Path) -> None:
     fold.context.notes.update(manifest.notes)
 
 
-def _train(fold: Fold, folder: Path) -> None:
-    restored = checkpoints.read_manifest(fold.checkpoint).methods if fold.checkpoint else {}
-    learners = {
+def _learners(cast: Cast, restored: Mapping[str, object]) -> dict[str, Any]:
+    return {
         name: member
-        for name, member in fold.cast.members.items()
+        for name, member in cast.members.items()
         if hasattr(member, "fit") and name not in restored
     }
+
+
+def _train(fold: Fold, folder: Path) -> None:
+    restored = checkpoints.read_manifest(fold.checkpoint).methods if fold.checkpoint else {}
+    learners = _learners(fold.cast, restored)
     if not learners:
         return None
     can_load = all(hasattr(member, "load") for member in learners.values())
@@ -155,7 +161,7 @@ def _train(fold: Fold, folder: Path) -> None:
         protocol=fold.recipe.protocol,
         dataset=fold.dataset.card.label,
         training_fingerprint=fold.dataset.card.training_fingerprint,
-        notes=dict(fold.context.notes),
+        notes={key: str(note) for key, note in fold.context.notes.items()},
     )
     checkpoints.seal(folder, manifest, training)
     fold.checkpoint = folder.resolve()
@@ -186,40 +192,3 @@ def _work_key(recipe: Recipe, dataset: Dataset, instance: object | None) -> str:
     sources = [inspect.getsourcefile(type(member)) for member in cast_of(recipe).members.values()]
     code = [file_digest(Path(source)) for source in sources if source and Path(source).is_file()]
     return digest(VERSION, *code, msgspec.json.encode(recipe), msgspec.json.encode(dataset.card))
-
-
-def _check_free(folder: Path, recipe: Recipe, dataset: Dataset, instance: object | None) -> None:
-    """The same run may replace its own submission. Anything else there is someone's work."""
-    if not folder.is_dir() or not (
-        answer_files(folder) or any((folder / name).exists() for name in WRITTEN)
-    ):
-        return
-    if (folder / CARD_FILE).exists():
-        card = read_card(folder)
-        ours = (
-            card.recipe
-            and card.fingerprint == dataset.card.fingerprint
-            and _same(card.recipe, recipe, instance)
-        )
-    else:
-        ours = any((folder / PARTIAL).glob("*/previous"))  # Killed while moving into place.
-    if not ours:
-        raise BenchError(
-            f"{folder} holds other work, which this run would replace. "
-            "Choose another --out, or add --overwrite."
-        )
-
-
-def _same(earlier: Recipe, recipe: Recipe, instance: object | None) -> bool:
-    if (earlier.method, earlier.retriever) != (recipe.method, recipe.retriever):
-        return False
-    # Settings come back from YAML as text, so they are compared as the methods take them.
-    try:
-        members = cast_of(earlier, instance).members
-    except BenchError:
-        return False
-    earlier.settings = settings_of(members[earlier.method])
-    earlier.retriever_settings = (
-        settings_of(members[earlier.retriever]) if earlier.retriever else {}
-    )
-    return earlier == recipe

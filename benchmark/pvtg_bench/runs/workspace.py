@@ -1,6 +1,7 @@
 """A run's unfinished work. It survives a kill, and becomes the submission in one last step."""
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from pvtg_bench.queries import Query
 from pvtg_bench.results import PER_QUERY_FILE, RESULT_FILE
 from pvtg_bench.runs import checkpoints
 from pvtg_bench.submissions.card import CARD_FILE, SubmissionCard
+from pvtg_bench.submissions.folder import card_files
 from pvtg_bench.submissions.reading import answer_files
 from pvtg_bench.submissions.thumbnails import COLUMNS
 from pvtg_bench.tables import write_table
@@ -27,7 +29,15 @@ PARTIAL = ".partial"
 IMAGES = "thumbnails"
 TRACES = "traces.jsonl"
 CSV_ROWS = 1_000_000  # Past what a spreadsheet opens, Parquet is smaller and faster.
-WRITTEN = (CARD_FILE, checkpoints.FOLDER, IMAGES, TRACES, RESULT_FILE, PER_QUERY_FILE)
+IMAGE_NAME_LENGTH = 20
+
+
+def replaced_paths(out: Path) -> list[Path]:
+    """What a finished run replaces in its folder, the card first."""
+    if not out.is_dir():
+        return []
+    named = (out / n for n in (checkpoints.FOLDER, IMAGES, TRACES, RESULT_FILE, PER_QUERY_FILE))
+    return [*card_files(out), *filter(Path.exists, named), *answer_files(out).values()]
 
 
 class Workspace:
@@ -47,6 +57,8 @@ class Workspace:
         shot = thumbnail.base_shot
         if not isinstance(shot, int | np.integer) or not 0 <= shot < len(query.video):
             raise BenchError(f"its base_shot is {shot}, and the video has {len(query.video)} shots")
+        if not isinstance(thumbnail.trace, dict | None):
+            raise BenchError(f"its trace is a {type(thumbnail.trace).__name__}, not a dict")
         record = {
             "user_id": query.user_id,
             "video_id": query.video.id,
@@ -89,8 +101,8 @@ class Workspace:
         previous = self._root / "previous"
         shutil.rmtree(previous, ignore_errors=True)
         previous.mkdir()
-        for path in [*(self.out / name for name in WRITTEN), *answer_files(self.out).values()]:
-            if path.exists() and not (keep and keep.is_relative_to(path.resolve())):
+        for path in replaced_paths(self.out):
+            if not (keep and keep.is_relative_to(path.resolve())):
                 path.rename(previous / path.name)
         (self._root / "records").mkdir(exist_ok=True)
         (self._root / "records").rename(previous / "records")
@@ -105,8 +117,10 @@ class Workspace:
         """Store an image under its content's hash, so that users who share one share its file."""
         if image is None:
             return None
+        if not isinstance(image, Image | os.PathLike | str):
+            raise BenchError(f"its image is a {type(image).__name__}, not a Pillow image or a path")
         picture = Picture.of(image if isinstance(image, Image) else Path(image))
-        name = f"{IMAGES}/{picture.digest[:20]}"
+        name = f"{IMAGES}/{picture.digest[:IMAGE_NAME_LENGTH]}"
         name += suffix if isinstance(image, Image) else Path(image).suffix.lower()
         if not (self.files / name).exists():
             picture.canonical()

@@ -6,12 +6,14 @@ import stat
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
 from pvtg_bench import limits
 from pvtg_bench.errors import BenchError, quoted
 from pvtg_bench.submissions.card import CARD_FILE
+
+_UTF8_FLAG = 1 << 11
 
 
 @contextmanager
@@ -26,8 +28,12 @@ def opened(path: Path) -> Iterator[Path]:
             yield _unpack(path, Path(scratch).resolve())
 
 
+def card_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if _is_card(path.name))
+
+
 def card_path(folder: Path) -> Path:
-    found = [path for path in folder.iterdir() if _is_card(path.name)]
+    found = card_files(folder)
     if len(found) > 1:
         raise BenchError(f"{folder} holds both {found[0].name} and {found[1].name}. Keep one.")
     if not found:
@@ -59,7 +65,7 @@ def _unpack(path: Path, scratch: Path) -> Path:
             members = archive.infolist()
             _check_size(path, members)
             for member in members:
-                member.filename = member.filename.replace("\\", "/")
+                member.filename = _member_name(member)
             members = [member for member in members if "__MACOSX" not in member.filename.split("/")]
             _check_members(path, members, scratch)
             archive.extractall(scratch, members)
@@ -73,6 +79,15 @@ def _unpack(path: Path, scratch: Path) -> Path:
     if len(cards) != 1:
         raise BenchError(f"{path} holds {len(cards)} files called {CARD_FILE}. It needs one.")
     return (scratch / cards[0]).parent
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & _UTF8_FLAG:
+        # macOS writes UTF-8 names without saying so, and zipfile then takes them for cp437.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode("utf-8")
+    return name.replace("\\", "/")
 
 
 def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:

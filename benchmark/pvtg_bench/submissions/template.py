@@ -10,6 +10,7 @@ from pvtg_bench.documents import write_yaml
 from pvtg_bench.errors import BenchError
 from pvtg_bench.files import PathLike
 from pvtg_bench.submissions.card import CARD_FILE, card_for
+from pvtg_bench.submissions.folder import card_files
 from pvtg_bench.submissions.matching import PAIR
 from pvtg_bench.submissions.reading import answer_files
 from pvtg_bench.submissions.scores import scores_table
@@ -19,7 +20,7 @@ from pvtg_bench.tables import write_table
 def template(data: DatasetLike, out: PathLike, *, thumbnails: bool = False) -> Path:
     """Write submission.yaml and scores.csv, all 0; or thumbnails.csv, all the first key frame."""
     dataset, folder = load_dataset(data), Path(out)
-    if folder.is_dir() and ((folder / CARD_FILE).exists() or answer_files(folder)):
+    if folder.is_dir() and (card_files(folder) or answer_files(folder)):
         raise BenchError(f"{folder} already holds a submission. Choose another --out.")
     labels = dataset.labels()
     if not thumbnails:

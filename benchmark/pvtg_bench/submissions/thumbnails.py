@@ -8,6 +8,7 @@ import polars as pl
 
 from pvtg_bench.datasets.labels import Labels
 from pvtg_bench.errors import BenchError, quoted
+from pvtg_bench.files import as_stored
 from pvtg_bench.image_checks import check_images
 from pvtg_bench.images import Picture
 from pvtg_bench.submissions.folder import inside
@@ -73,7 +74,7 @@ def _pictures(table: Table, column: str, folder: Path) -> dict[str, Picture]:
     paths, refusals = {}, {}
     for name in table.rows[column].drop_nulls().unique():
         try:
-            paths[name] = str(inside(folder, name))
+            paths[name] = str(inside(folder, as_stored(folder, name)))
         except BenchError as error:
             refusals[name] = str(error)
     table.report(pl.col(column).is_in(list(refusals)), lambda row: refusals[row[column]])

@@ -101,3 +101,14 @@ def test_a_dataset_outlives_its_source_and_replaces_only_itself(tmp_path):
             pvtg_bench.prepare("custom", source=tmp_path / "source", out=out)
     shutil.rmtree(tmp_path / "source")
     assert all(path.is_file() for query in dataset.queries() for path in query.video.keyframes)
+
+
+def test_another_programs_dataset_and_the_current_folder_are_not_replaced(tmp_path, monkeypatch):
+    source = pictured_dataset(tmp_path).folder.with_name("source")
+    (tmp_path / "theirs" / "images").mkdir(parents=True)
+    (tmp_path / "theirs" / "dataset.json").write_text('{"images": []}')
+    with pytest.raises(BenchError, match="would destroy"):
+        pvtg_bench.prepare("custom", source=source, out=tmp_path / "theirs")
+    monkeypatch.chdir(tmp_path / "theirs" / "images")
+    with pytest.raises(BenchError, match="is the current folder"):
+        pvtg_bench.prepare("custom", source=source, out=".")

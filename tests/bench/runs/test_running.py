@@ -1,5 +1,5 @@
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -7,6 +7,7 @@ import pytest
 
 import pvtg_bench
 from pvtg_bench import BenchError, Failure, Thumbnail
+from pvtg_bench.datasets.sources import custom
 from tests.sources import blotches, pictured_dataset, prepare_custom, write_source
 
 PLUG_IN = """
@@ -110,6 +111,76 @@ def test_only_the_same_run_replaces_a_submission(cli, demo, plug_in, tmp_path):
     assert "Its settings are sign" in cli(*words, "--set", "sine=1", fails=True).stderr
 
 
+@pytest.mark.parametrize("name", ["thumbnails/cover.jpg", "checkpoint/model.pt", "result.json"])
+def test_not_even_overwrite_takes_a_users_other_files(demo, tmp_path, name):
+    pvtg_bench.run("random", demo, tmp_path)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    for overwrite in (False, True):
+        with pytest.raises(BenchError, match="would destroy"):
+            pvtg_bench.run("random", demo, tmp_path, overwrite=overwrite)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_running_again_keeps_what_a_person_added(demo, tmp_path):
+    card = pvtg_bench.run("random", demo, tmp_path) / "submission.yaml"
+    card.with_suffix(".yml").write_text(card.read_text() + "authors: [Ada]\n")
+    card.unlink()
+    assert pvtg_bench.validate(pvtg_bench.run("random", demo, tmp_path)).authors == ["Ada"]
+    (tmp_path / "thumbnails.csv").write_text("mine")
+    with pytest.raises(BenchError, match="holds other work"):
+        pvtg_bench.run("random", demo, tmp_path)
+
+
+def test_an_object_with_other_settings_is_another_run(demo, tmp_path):
+    @dataclass
+    class Scaled:
+        scale: float
+        layers: tuple[int, ...] = (1, 2)
+        note: str | None = None
+
+        def score(self, queries):
+            return (self.scale * query.video.starts for query in queries)
+
+    for _ in range(2):
+        pvtg_bench.run(Scaled(1e-5), demo, tmp_path)
+    with pytest.raises(BenchError, match="holds other work"):
+        pvtg_bench.run(Scaled(-1.0), demo, tmp_path)
+
+
+def test_a_fold_with_no_test_query_trains_nothing(plug_in, tmp_path):
+    def read(request):
+        annotations = custom.read(request)
+        views = annotations.views.with_columns(fold=pl.col("user_id").cast(int))
+        return replace(annotations, views=views, folds=5)
+
+    rows = [{"user_id": u, "video_id": "v", "start": 0, "end": 1, "split": "test"} for u in "134"]
+    source = write_source(tmp_path / "in", videos="video_id,duration\nv,4\n", highlights=rows)
+    folded = replace(custom.SOURCE, name="folded", read=read)
+    dataset = pvtg_bench.prepare(folded, source=source, out=tmp_path / "d")
+    method = "my_methods:Learner"
+    trained = pvtg_bench.run(method, dataset, tmp_path / "trained")
+    assert sorted(path.name[-1] for path in trained.glob("checkpoint/*")) == ["1", "3", "4"]
+    again = pvtg_bench.run(method, dataset, tmp_path / "again", checkpoint=trained)
+    # Each score counts the training users: the others, less those of the next fold.
+    assert pl.read_csv(again / "scores.csv")["score"].to_list() == [2, 1, 2]
+    with pytest.raises(BenchError, match=r"Name one: .*fold-1"):
+        pvtg_bench.run(method, pictured_dataset(tmp_path), tmp_path / "s", checkpoint=trained)
+
+
+@pytest.mark.parametrize(
+    ("thumbnail", "message"),
+    [(Thumbnail(0, np.zeros((9, 9, 3))), "is a ndarray"), (Thumbnail(0, trace=[1]), "is a list")],
+)
+def test_a_thumbnail_of_the_wrong_type_is_named(tmp_path, thumbnail, message):
+    class Wrong:
+        def generate(self, queries):
+            return [thumbnail] * len(queries)
+
+    with pytest.raises(BenchError, match=message):
+        pvtg_bench.run(Wrong(), pictured_dataset(tmp_path), tmp_path / "s")
+
+
 def test_a_checkpoint_brings_its_settings_and_is_never_tested_on_its_labels(plug_in, tmp_path):
     def prepared(name, splits):
         rows = [
@@ -127,7 +198,9 @@ def test_a_checkpoint_brings_its_settings_and_is_never_tested_on_its_labels(plug
         method, prepared("new", {"d": "test"}), tmp_path / "s", checkpoint=trained
     )
     assert set(pl.read_csv(again / "scores.csv")["score"]) == {-2}
-    pvtg_bench.run(method, first, trained, checkpoint=trained, overwrite=True)
+    assert pvtg_bench.read_card(again).notes == {}
+    pvtg_bench.run(method, first, trained, checkpoint=trained, settings={"sign": 3}, overwrite=True)
+    assert pvtg_bench.read_card(trained).notes == {"trained_with": f"{method} sign=-1.0"}
     with pytest.raises(BenchError, match="trained on the labels of 1"):
         pvtg_bench.run(method, prepared("leak", {"a": "test"}), tmp_path / "t", checkpoint=trained)
 

@@ -129,6 +129,18 @@ def test_a_zip_with_a_wrapping_folder_is_the_same_submission(valid, tmp_path):
         assert packed.fingerprint == plain.fingerprint
 
 
+def test_accents_in_a_zip_from_macos_match_the_typed_name(folder, tmp_path):
+    with pvtg_bench.open_submission(folder) as plain:
+        expected = plain.fingerprint
+    (folder / "thumbnails.csv").write_text(THUMBNAILS.replace("one", "é猫"), encoding="utf-8")
+    (folder / "in" / "one.JPG").rename(folder / "in" / "NAMEXX.JPG")
+    path = zipped(folder, tmp_path / "s.zip")
+    # macOS stores the name decomposed, and in UTF-8 without the flag that says so.
+    path.write_bytes(path.read_bytes().replace(b"NAMEXX", "e\u0301猫".encode()))
+    with pvtg_bench.open_submission(path) as packed:
+        assert packed.fingerprint == expected
+
+
 def test_a_zip_may_not_write_outside_itself(valid, tmp_path):
     assert "leads out" in faults(zipped(valid, tmp_path / "s.zip", **{"../x": ""}))
 

@@ -11,6 +11,7 @@ from pvtg_bench.datasets.building import PAIR
 from pvtg_bench.datasets.source import Annotations, Request, Source
 from pvtg_bench.datasets.splits import split_exactly
 from pvtg_bench.errors import BenchError, Faults, quoted
+from pvtg_bench.files import as_stored
 from pvtg_bench.image_checks import check_images
 from pvtg_bench.tables import (
     Column,
@@ -98,7 +99,7 @@ def _read_tables(folder: Path, faults: Faults) -> list[Table]:
 
 
 def _with_paths(table: Table, column: str, folder: Path) -> Table:
-    paths = [name and str(folder / name) for name in table.rows[column]]
+    paths = [name and str(folder / as_stored(folder, name)) for name in table.rows[column]]
     return table.with_rows(table.rows.with_columns(pl.Series(column, paths, pl.String)))
 
 
