@@ -55,6 +55,7 @@ class Annotations:
     engagement: pl.DataFrame | None = None
     """user_id, video_id, engagement: each watched second's, where labels come from EEG."""
     title: str | None = None
+    synthetic: bool = False
     pictures_may_be_published: bool = False
     """Whether a leaderboard may show its frames."""
     dropped: Counter[str] = field(default_factory=Counter)
@@ -75,6 +76,5 @@ class Source:
     """
     published: Mapping[str, float] = field(default_factory=dict, hash=False)
     """The statistics that the PVTG paper gives in its Table 6."""
-    synthetic: bool = False
     builds_itself: bool = False
     """Made on first use, offline, so its features wait until a method asks for them."""

@@ -43,7 +43,7 @@ def write_dataset(
         training_fingerprint=split_fingerprint(tables.views, tables.shots, "train", "validation"),
         folds=annotations.folds or max(tables.views["fold"].drop_nulls(), default=0) + 1,
         has_pixels=tables.shots["keyframe"].is_not_null().any(),
-        synthetic=source.synthetic,
+        synthetic=annotations.synthetic,
         pictures_may_be_published=annotations.pictures_may_be_published,
         description=source.description,
         terms=source.terms,

@@ -20,7 +20,7 @@ class FastLinear(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         if func is torch.nn.functional.linear and _AVAILABLE and not kwargs:
-            rows, weight, bias = (*args, None)[:3]
+            rows, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
             large = rows.numel() >= _LEAST_ROWS * rows.shape[-1] and weight.ndim == 2
             if large and rows.is_cpu and rows.dtype == weight.dtype == torch.float32:
                 return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")

@@ -9,6 +9,7 @@ import polars as pl
 
 from pvtg_bench.datasets.dataset import Dataset
 from pvtg_bench.datasets.finding import DatasetLike, find_dataset, load_dataset
+from pvtg_bench.datasets.sources.custom import SYNTHETIC_MARK
 from pvtg_bench.errors import BenchError
 from pvtg_bench.files import PathLike, check_replaceable, exclusive, replace_folder
 from pvtg_bench.progress import log
@@ -20,7 +21,7 @@ from pvtg_bench.study.store import Study
 from pvtg_bench.tables import write_table
 
 LIKED = 4
-_CONTENTS = ("videos.csv", "shots.csv", "highlights.csv", "queries.csv", "images")
+_CONTENTS = ("videos.csv", "shots.csv", "highlights.csv", "queries.csv", "images", SYNTHETIC_MARK)
 PAIR = ["user_id", "video_id"]
 
 
@@ -146,6 +147,8 @@ def _write_source(study: Study, dataset: Dataset, participants: list[str], folde
     }
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table)
+    if study.settings.simulated or dataset.card.synthetic:
+        (folder / SYNTHETIC_MARK).write_text("These ratings or videos are made up.\n")
 
 
 def _video_row(video: Video, folder: Path) -> dict[str, object]:

@@ -48,7 +48,7 @@ class Display:
         size = (first.height, width) if transposed else (width, first.height)
         rows, columns = (-1 if value < 0 else 1 for value in ((b, c) if transposed else (d, a)))
         # With no steady rate to find, FFmpeg reports the clock's: 1000 for a browser's recording.
-        rate = float(stream.guessed_rate) if 0 < (stream.guessed_rate or 0) < 1000 else 30.0  # type: ignore[arg-type]
+        rate = float(stream.guessed_rate) if 0 < (stream.guessed_rate or 0) < 1000 else 30.0
         return cls(*size, transposed, rows, columns, rate, (first.width, first.height))
 
     def scaled_size(self, long_side: int | None) -> tuple[int, int]:

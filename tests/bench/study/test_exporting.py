@@ -41,6 +41,13 @@ def test_liked_videos_are_whole_history_and_queries_are_unseen(make_study, tmp_p
     assert dataset.card.dropped == {}
 
 
+@pytest.mark.parametrize("simulated", [False, True])
+def test_simulated_ratings_give_a_synthetic_dataset(make_study, tmp_path, simulated):
+    study = make_study(simulated=simulated)
+    rate_all(begun(study, "p001"), lambda video: 5)
+    assert exported(study, tmp_path).card.synthetic is simulated
+
+
 def test_a_source_with_no_liked_video_still_prepares(make_study, tmp_path):
     study = make_study()
     with pytest.raises(BenchError, match="Nobody has finished"):

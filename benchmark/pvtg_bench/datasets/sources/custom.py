@@ -22,6 +22,7 @@ from pvtg_bench.tables import (
     spreadsheet_hint,
 )
 
+SYNTHETIC_MARK = "SYNTHETIC.txt"
 _IDS = (Column("user_id"), Column("video_id"))
 _TIMES = (Column("start", "number"), Column("end", "number"))
 COLUMNS: dict[str, Sequence[Column]] = {
@@ -79,6 +80,7 @@ def read(request: Request) -> Annotations:
         intervals=highlights.rows,
         shots=shots.rows,
         title=request.settings.title or folder.name,
+        synthetic=(folder / SYNTHETIC_MARK).is_file(),
         pictures_may_be_published=request.settings.publish_pictures,
     )
 

@@ -63,6 +63,7 @@ def read(request: Request) -> Annotations:
         views=table,
         intervals=table.join(shots, on=["video_id", "subject"]),
         shots=shots,
+        synthetic=True,
         pictures_may_be_published=True,
     )
 
@@ -111,6 +112,5 @@ SOURCE = Source(
     terms="The photographs ship with scikit-image, and are in the public domain or CC0.",
     protocol="open",
     read=read,
-    synthetic=True,
     builds_itself=True,
 )
