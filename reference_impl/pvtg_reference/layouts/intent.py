@@ -39,7 +39,7 @@ def regions(intent: Array) -> Array:
             break
         found.append(box)
         free[top:bottom, left:right] = False
-    return (np.array(found, float) / SIDE).reshape(-1, 4)
+    return np.asarray(np.reshape(found, (-1, 4)) / SIDE, float)
 
 
 def _largest_box(free: np.ndarray) -> tuple[int, int, int, int]:
