@@ -21,7 +21,7 @@ def commands(folder: Path) -> dict[str, list[object]]:
         "data info": ["data", "info", data],
         "template": ["template", "--data", data, "--out", folder / "template"],
         "run random": ["run", "random", "--data", data, "--out", a],
-        "run habit": ["run", "habit", "--data", data, "--out", b],
+        "run habit, 4 epochs": ["run", "habit", "--data", data, "--out", b, "--set", "epochs=4"],
         "validate": ["validate", a],
         "evaluate": ["evaluate", a],
         "evaluate --report": ["evaluate", b, "--report"],
