@@ -1,0 +1,26 @@
+format: 1
+name: adaptive-fcsn
+dataset: demo
+fingerprint: 0af680ae785653f6
+generation_fingerprint: 1f02fd1fa5305719
+description: A temporal encoder-decoder whose instance normalisation is predicted
+  from the history.
+training_data: demo (synthetic), training split 2e09bde711db9b68
+command: pvtg-bench run adaptive-fcsn --data demo --thumbnails --out SUBMISSION
+adapted: Shot features replace C3D. Videos have few shots, so it pools twice rather
+  than five times, is narrower, and takes its skip connection before any pooling.
+recipe:
+  method: adaptive-fcsn
+  protocol: open
+  seed: 0
+  settings:
+    epochs: '100'
+    patience: '10'
+    batch_size: '16'
+    learning_rate: '0.0001'
+    weight_decay: '0.0'
+    history: '20'
+    dimensions: '256'
+    dropout: '0.1'
+    centre: 'true'
+  thumbnails: true

@@ -1,0 +1,26 @@
+format: 1
+name: pac-net
+dataset: demo
+fingerprint: 0af680ae785653f6
+generation_fingerprint: 1f02fd1fa5305719
+description: A few preferences drawn from the history each adjust a highlight classifier.
+training_data: demo (synthetic), training split 2e09bde711db9b68
+command: pvtg-bench run pac-net --data demo --thumbnails --out SUBMISSION
+adapted: Built on shot features from an unverified outline of the method, without
+  the paper to hand. Every layer and size is ours.
+recipe:
+  method: pac-net
+  protocol: open
+  seed: 0
+  settings:
+    epochs: '100'
+    patience: '10'
+    batch_size: '16'
+    learning_rate: '0.0001'
+    weight_decay: '0.0'
+    history: '20'
+    dimensions: '256'
+    dropout: '0.1'
+    centre: 'true'
+    preferences: '4'
+  thumbnails: true

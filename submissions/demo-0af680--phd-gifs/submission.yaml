@@ -1,0 +1,26 @@
+format: 1
+name: phd-gifs
+dataset: demo
+fingerprint: 0af680ae785653f6
+generation_fingerprint: 1f02fd1fa5305719
+description: A network on the shot and the mean history, plus a ranking SVM on their
+  distances.
+training_data: demo (synthetic), training split 2e09bde711db9b68
+command: pvtg-bench run phd-gifs --data demo --thumbnails --out SUBMISSION
+adapted: Shot features replace C3D, and the SVM is trained by gradient descent. The
+  two models' inputs and sizes are not checked against the paper.
+recipe:
+  method: phd-gifs
+  protocol: open
+  seed: 0
+  settings:
+    epochs: '100'
+    patience: '10'
+    batch_size: '16'
+    learning_rate: '0.0001'
+    weight_decay: '0.0'
+    history: '20'
+    dimensions: '512'
+    dropout: '0.1'
+    centre: 'true'
+  thumbnails: true

@@ -1,0 +1,14 @@
+format: 1
+name: similarity (swapped history)
+dataset: demo
+fingerprint: 0af680ae785653f6
+generation_fingerprint: 1f02fd1fa5305719
+description: Closeness to the user's history, else to the title.
+command: pvtg-bench run similarity --data demo --thumbnails --swap-history --out SUBMISSION
+control: true
+recipe:
+  method: similarity
+  protocol: open
+  seed: 0
+  thumbnails: true
+  swap_history: true

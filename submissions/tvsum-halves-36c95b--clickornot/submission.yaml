@@ -1,0 +1,19 @@
+format: 1
+name: clickornot
+dataset: custom
+fingerprint: 36c95bcc8c8838b3
+generation_fingerprint: 361c824eb4ac289f
+description: The stillest clear frame of the video's commonest scene (Song et al.
+  2016).
+command: pvtg-bench run clickornot --data custom --out SUBMISSION
+adapted: The unsupervised variant, since the learned aesthetic scorer was never released.
+  Dark, dim and uniform frames are dropped without the original's 15% cap.
+notes:
+  clickornot: 'Videos with no file were judged on their key frames alone: no transition
+    filter, no sub-shots, and sharpness in place of stillness.'
+recipe:
+  method: clickornot
+  protocol: open
+  seed: 0
+  settings:
+    clusters: '5'
