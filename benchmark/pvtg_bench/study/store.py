@@ -65,7 +65,8 @@ class Study:
     @classmethod
     def initialise(cls, folder: Path, design: Design) -> Self:
         schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
-        with closing(sqlite3.connect(folder / DATABASE_FILE)) as db, db:
+        path = folder / DATABASE_FILE
+        with _explained(path), closing(sqlite3.connect(path)) as db, db:
             db.executescript(
                 f"BEGIN; PRAGMA application_id={_APPLICATION_ID};"
                 f"PRAGMA user_version={SCHEMA_VERSION}; {schema}"
@@ -132,16 +133,8 @@ class Study:
 
     @contextmanager
     def _using(self) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except sqlite3.DatabaseError as error:
-                if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
-                    raise  # Our own mistakes.
-                raise BenchError(
-                    f"{self._path}: {error}. Check the disk's space and permissions; "
-                    "if the file is damaged, restore a copy."
-                ) from None
+        with self._lock, _explained(self._path):
+            yield
 
     def _check_version(self) -> None:
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
@@ -151,3 +144,16 @@ class Study:
                 f"{self._path} has schema version {version}, and this release reads version "
                 f"{SCHEMA_VERSION}. Upgrade pvtg-bench."
             )
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise  # Our own mistakes.
+        raise BenchError(
+            f"{path}: {error}. Check the disk's space and permissions; "
+            "if the file is damaged, restore a copy."
+        ) from None

@@ -157,3 +157,15 @@ for name, entries in (("a", []), ("b", {list(map(str, entries))!r})):
 """
     subprocess.run([sys.executable, "-c", script, gallery.folder], cwd=tmp_path, check=True)
     assert (tmp_path / "b" / "study.sqlite").is_file()
+
+
+def test_a_full_disk_is_explained_and_leaves_no_study(make_study, tmp_path, monkeypatch):
+    def connect_with_one_page(path, connect=sqlite3.connect):
+        db = connect(path)
+        db.execute("PRAGMA max_page_count=1")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", connect_with_one_page)
+    with pytest.raises(BenchError, match="disk is full"):
+        make_study()
+    assert not (tmp_path / "study" / "study.sqlite").exists()
