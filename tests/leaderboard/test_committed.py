@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from pvtg_bench import load_result
 from pvtg_leaderboard.collection import load_collection
 from pvtg_leaderboard.site import build
 
@@ -24,3 +25,14 @@ def test_the_published_controls_still_reproduce(phd2_official, cli):
     ]
     output = cli("verify", *controls, "--data", phd2_official.folder, "--no-record").stdout
     assert output.count("reproduced") >= 4
+
+
+def test_on_real_users_noise_buys_iud_and_only_personalization_buys_gain():
+    noise, small = (
+        load_result(next(COMMITTED.glob(f"tvsum-halves-*--{method}"))).metrics
+        for method in ("noise", "pvtg-small")
+    )
+    assert noise["iud_siglip"].ci95[0] > small["iud_siglip"].ci95[1]
+    assert noise["personal_gain"].ci95[0] < 0 < noise["personal_gain"].ci95[1]
+    assert small["personal_gain"].ci95[0] > 0
+    assert small["dino_sim"].value - small["thumbnail_dino_sim"].value < 0.1
