@@ -87,6 +87,9 @@ class Method:
     about: ClassVar[About] = About()
     context: Context
 
+    def check_ready(self, queries: Sequence[Query]) -> None:
+        """Raise now, before hours of training, if this machine could not answer these."""
+
 
 def about_of(method: object) -> About:
     about = getattr(method, "about", None)

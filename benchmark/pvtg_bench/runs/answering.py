@@ -16,7 +16,7 @@ from pvtg_bench.controls import Original
 from pvtg_bench.datasets.dataset import Dataset
 from pvtg_bench.errors import BenchError, quoted
 from pvtg_bench.files import stable_seed
-from pvtg_bench.methods import Context, Trainable
+from pvtg_bench.methods import Context, Method, Trainable
 from pvtg_bench.parallel import Compute, packed, parallel_map
 from pvtg_bench.protocol import get_protocol
 from pvtg_bench.queries import Query
@@ -52,6 +52,12 @@ class Fold:
         if recipe.swap_history:
             self.queries = swap_histories(self.queries, recipe.seed)
         self.checkpoint: Path | None = None
+
+    def check_ready(self) -> None:
+        # On a cluster, the machine that answers is not this one.
+        for member in () if self.compute.cluster else self.cast.members.values():
+            if isinstance(member, Method):
+                member.check_ready(self.queries)
 
     def load(self, checkpoint: Path, names: Iterable[str]) -> None:
         for name in names:

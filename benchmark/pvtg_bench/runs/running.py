@@ -104,6 +104,7 @@ def _answer_all(
         # Each fold starts from untrained methods, or it would test on what an earlier one learned.
         own = copy.deepcopy(instance) if dataset.card.folds > 1 else instance
         fold = Fold(dataset, recipe, number, compute, own)
+        fold.check_ready()
         if given:
             _restore(fold, checkpoints.fold_folder(given, dataset, number))
         _train(fold, checkpoints.fold_folder(workspace.checkpoint, dataset, number))

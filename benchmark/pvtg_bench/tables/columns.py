@@ -13,6 +13,8 @@ Row = dict[str, Any]
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(G\d{3})+(D\d+)?$"
 _COMMA_GROUPS = _GROUPED.replace("G", ",").replace("D", r"\.")
 _DOT_GROUPS = _GROUPED.replace("G", r"\.").replace("D", ",")
+_CLOCK = re.compile(r"\d+(:\d\d)+([.,]\d+)?")
+_CLOCK_MEND = "Write times in seconds: a spreadsheet saves 1:05 as an hour and five minutes."
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,10 @@ def _numbers(raw: Table, cells: pl.Series, column: Column, decimal_comma: bool) 
         wanted = "a whole number" if column.kind == "integer" else "a finite number"
         raw.report(
             _cells_where(raw, cells, cells.is_not_null() & ~fits.fill_null(False)),
-            lambda row: f"{column.name} is {quoted(row['cell'])}. Write {wanted}.",
+            lambda row: (
+                f"{column.name} is {quoted(row['cell'])}. "
+                + (_CLOCK_MEND if _CLOCK.fullmatch(str(row["cell"])) else f"Write {wanted}.")
+            ),
         )
         numbers = pl.select(pl.when(fits).then(numbers).alias(column.name)).to_series()
     return numbers.cast(pl.Int64) if column.kind == "integer" else numbers

@@ -62,8 +62,13 @@ class StageTwo(Method):
     def encoder(self) -> Encoder:
         return get_protocol(self.style_protocol).encoder
 
-    def generate(self, queries: Sequence[Query]) -> Iterator[Thumbnail | Failure]:
+    def check_ready(self, queries: Sequence[Query]) -> None:
         self.editor.check_device()
+        if self._predicts(queries):
+            find_prototypes(self.name, self.prototypes, self.editor.name, self.encoder)
+
+    def generate(self, queries: Sequence[Query]) -> Iterator[Thumbnail | Failure]:
+        self.check_ready(queries)
         levels = self._intensities(queries)
         for start in range(0, len(queries), self.batch):
             some = queries[start : start + self.batch]
@@ -82,12 +87,13 @@ class StageTwo(Method):
             for brief, studio in zip(briefs, studios, strict=True)
         )
 
+    def _predicts(self, queries: Sequence[Query]) -> bool:
+        return self.level == "predicted" and self.levels > 1 and any(q.history for q in queries)
+
     def _intensities(self, queries: Sequence[Query]) -> list[Level | Failure]:
         """Lines 12 and 13, for every user before a large model takes the encoder's memory."""
-        if self.level != "predicted":
-            return [self.level] * len(queries)
-        if self.levels == 1 or not any(query.history for query in queries):
-            return [LEVELS[0]] * len(queries)
+        if not self._predicts(queries):
+            return [LEVELS[0] if self.level == "predicted" else self.level] * len(queries)
         prototypes = find_prototypes(self.name, self.prototypes, self.editor.name, self.encoder)
         stamp = digest(prototypes.centroids)[:8]
         self.context.notes["style_prototypes"] = f"{stamp}, from {prototypes.training_data}"

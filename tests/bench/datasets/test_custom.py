@@ -112,3 +112,8 @@ def test_another_programs_dataset_and_the_current_folder_are_not_replaced(tmp_pa
     monkeypatch.chdir(tmp_path / "theirs" / "images")
     with pytest.raises(BenchError, match="is the current folder"):
         pvtg_bench.prepare("custom", source=source, out=".")
+
+
+def test_clock_times_are_not_guessed_at(tmp_path):
+    with pytest.raises(BenchError, match=r"row 2: end is '01:05:00'\. Write times in seconds"):
+        prepare_custom(tmp_path, videos=VIDEOS, highlights=HEADER + "u,a,3,01:05:00\n")

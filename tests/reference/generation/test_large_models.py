@@ -164,6 +164,12 @@ def test_a_cpu_is_refused_before_any_download(method, dataset, tmp_path):
         pvtg_bench.run(method, dataset, tmp_path, retriever="earliest")
 
 
+def test_missing_prototypes_are_noticed_before_stage_1_trains(demo, tmp_path):
+    with pytest.raises(BenchError, match="has no style prototypes yet"):
+        pvtg_bench.run("pvtg", demo, tmp_path, device="cpu")
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
 def test_an_uncalibrated_editor_is_refused(dataset, tmp_path, fresh_home):
     with pytest.raises(BenchError, match="pvtg-bench calibrate pvtg --data"):
         pvtg_bench.run("pvtg", dataset, tmp_path / "out", retriever="earliest", device="cpu")
