@@ -32,7 +32,7 @@ def seconds(work, repeats=3):
 
 def decode(path):
     with av.open(str(path)) as container:
-        container.streams.video[0].cctx.thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 

@@ -89,10 +89,8 @@ def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None
         submission = pvtg_bench.run(Tinted(), dataset, folder / "submission")
         if protocol == "paper":
             with_random_weights(folder / "models")
-        models = pvtg_bench.get_protocol(protocol)
-        towers = models.encoder.image_tower, models.quality.image_tower
-        for model in (*towers, models.perceptual, models.structure):
-            model.weights.path()  # Neither side is timed fetching them.
+        for weights in pvtg_bench.get_protocol(protocol).weights:
+            weights.path()  # Neither side is timed fetching them.
         os.environ["PVTG_BENCH_HOME"] = str(folder / "empty")
 
         def time(side: str) -> tuple[float, float, str]:

@@ -7,6 +7,7 @@ from pvtg_bench.models.dino import DINO
 from pvtg_bench.models.encoder import Encoder
 from pvtg_bench.models.network import Network
 from pvtg_bench.models.perceptual import Perceptual
+from pvtg_bench.models.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Protocol:
     aesthetics: Network | None
     structure: Network = DINO
 
-    def weight_hashes(self) -> dict[str, str]:
+    @property
+    def weights(self) -> list[Weights]:
         models = (
             self.encoder.image_tower,
             self.quality.image_tower,
@@ -30,7 +32,10 @@ class Protocol:
             self.structure,
             self.aesthetics,
         )
-        return {model.weights.repository: model.weights.identity for model in models if model}
+        return [model.weights for model in models if model]
+
+    def weight_hashes(self) -> dict[str, str]:
+        return {weights.repository: weights.identity for weights in self.weights}
 
 
 def get_protocol(name: str) -> Protocol:

@@ -72,7 +72,8 @@ def thumbnail(
     probe(path := Path(video))
     liked = _liked_pictures(Path(history)) if history is not None else []
     _check_outputs([Path(file) for file in (out, sheet) if file is not None], [path, *liked])
-    protocol = protocol or _protocol_of(checkpoint)
+    if checkpoint and not protocol:
+        protocol = _protocol_of(Path(checkpoint))
     if about_of(kind).retrievers and not (liked or retriever or checkpoint):
         retriever = _IMPERSONAL_RETRIEVER
     with tempfile.TemporaryDirectory(prefix="pvtg-bench-") as temporary:
@@ -141,9 +142,9 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
         taken.add(file.resolve())
 
 
-def _protocol_of(checkpoint: PathLike | None) -> str | None:
+def _protocol_of(checkpoint: Path) -> str | None:
     """A trained model reads only the features that it learned from."""
-    for folder in (Path(checkpoint), Path(checkpoint, checkpoints.FOLDER)) if checkpoint else ():
+    for folder in (checkpoint, checkpoint / checkpoints.FOLDER):
         if (folder / checkpoints.MANIFEST).is_file():
             return checkpoints.read_manifest(folder).protocol
     return None

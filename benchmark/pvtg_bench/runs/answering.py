@@ -54,8 +54,9 @@ class Fold:
         self.checkpoint: Path | None = None
 
     def check_ready(self) -> None:
-        # On a cluster, the machine that answers is not this one.
-        for member in () if self.compute.cluster else self.cast.members.values():
+        if self.compute.cluster:
+            return  # The machine that answers is not this one.
+        for member in self.cast.members.values():
             if isinstance(member, Method):
                 member.check_ready(self.queries)
 

@@ -77,7 +77,7 @@ def run(
         check_no_foreign_files(folder)
         fingerprint = dataset.card.fingerprint
         earlier = None if overwrite else own_earlier_card(folder, recipe, cast, fingerprint)
-        workspace = Workspace(folder, _work_key(recipe, dataset, instance))
+        workspace = Workspace(folder, _work_key(recipe, cast, dataset, instance))
         notes = _answer_all(dataset, recipe, instance, workspace, given, Compute(device, cluster))
         card = describe(recipe, cast, dataset, manifest, name, notes)
         if instance is not None:
@@ -186,10 +186,10 @@ def _generate(
             failures.add(f"{where}: {error}", kind="thumbnail")
 
 
-def _work_key(recipe: Recipe, dataset: Dataset, instance: object | None) -> str:
+def _work_key(recipe: Recipe, cast: Cast, dataset: Dataset, instance: object | None) -> str:
     """Unfinished work is taken up only by the same code, settings and data."""
     if instance is not None:
         return uuid.uuid4().hex  # An object's state cannot be compared.
-    sources = [inspect.getsourcefile(type(member)) for member in cast_of(recipe).members.values()]
+    sources = [inspect.getsourcefile(type(member)) for member in cast.members.values()]
     code = [file_digest(Path(source)) for source in sources if source and Path(source).is_file()]
     return digest(VERSION, *code, msgspec.json.encode(recipe), msgspec.json.encode(dataset.card))

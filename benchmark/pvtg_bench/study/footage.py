@@ -59,12 +59,13 @@ def _convert(source: Path, target: Path) -> None:
     scale = min(1, _LONG_SIDE / max(info.width, info.height))
     with av.open(str(target), "w", format="mp4", options={"movflags": "+faststart"}) as output:
         video = output.add_stream("libx264", options={"preset": "veryfast", "crf": "21"})
-        video.cctx.width, video.cctx.height = (
+        codec = video.codec_context
+        codec.width, codec.height = (
             max(2, round(side * scale) // 2 * 2) for side in (info.width, info.height)
         )
-        video.cctx.pix_fmt, video.cctx.time_base = "yuv420p", _TICK
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
         # The conversion from RGB uses BT.601. Unless told, a browser assumes BT.709 for HD.
-        video.cctx.colorspace = 6
+        codec.colorspace = 6
         parts = [_pictures(source, video)]
         if info.has_audio:
             parts.append(_sound(source, output.add_stream("aac", _SAMPLE_RATE, layout="mono")))

@@ -133,6 +133,8 @@ def _main_stream(path: PathLike, container: InputContainer) -> av.VideoStream:
     ]
     if not streams:
         raise BrokenVideo(path, "has no video stream that can be decoded")
-    return max(
-        streams, key=lambda s: (Disposition.default in s.disposition, s.cctx.width * s.cctx.height)
-    )
+    return max(streams, key=lambda s: (Disposition.default in s.disposition, _area(s)))
+
+
+def _area(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height

@@ -68,7 +68,7 @@ class StageTwo(Method):
             find_prototypes(self.name, self.prototypes, self.editor.name, self.encoder)
 
     def generate(self, queries: Sequence[Query]) -> Iterator[Thumbnail | Failure]:
-        self.check_ready(queries)
+        self.editor.check_device()
         levels = self._intensities(queries)
         for start in range(0, len(queries), self.batch):
             some = queries[start : start + self.batch]

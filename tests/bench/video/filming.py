@@ -45,7 +45,7 @@ def film(path, frames, codec="libx264", times=None, rate=25, setup=None, options
         height, width, _ = frames[0].shape
         options = options or ({"crf": "12", "g": "20"} if codec == "libx264" else {"g": "12"})
         stream = out.add_stream(codec, rate, options, width=width, height=height)
-        stream.cctx.bit_rate = 0 if codec == "libx264" else 2_000_000
+        stream.codec_context.bit_rate = 0 if codec == "libx264" else 2_000_000
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if setup:

@@ -111,7 +111,9 @@ def test_the_default_stream_is_read_and_cover_art_is_not(tmp_path, width):
         for stream in streams:
             for pixels in FRAMES[:5]:
                 out.mux(
-                    stream.encode(av.VideoFrame.from_ndarray(pixels[:, : stream.cctx.width].copy()))
+                    stream.encode(
+                        av.VideoFrame.from_ndarray(pixels[:, : stream.codec_context.width].copy())
+                    )
                 )
             out.mux(stream.encode())
     assert [frame.rgb().shape for frame in read_frames(tmp_path / "several.mp4")] == [
