@@ -1,26 +1,28 @@
-"""Check a device against the CPU, and time every metric, the encoder and stage 1's training.
+"""Check a device against the CPU, query by query, and time evaluation and stage 1's training.
 
 python -m perf.gpu [DEVICE] [VIDEOS]
 
-Each row starts from an empty cache, with the models loaded. NIMA and AlexNet have random weights.
+Each row starts from an empty cache, with the models loaded. All weights are random.
 The ratio to a loop of library calls comes from `python -m perf.thumbnails paper 14 cuda`.
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import pvtg_bench
-from perf.thumbnails import TOLERANCE, Tinted, some_videos, with_random_weights
+from perf.random_weights import use_random_weights
+from perf.thumbnails import TOLERANCE, Tinted, some_videos
 from perf.timing import print_table, timed
 from perf.training import fill_store, shaped_dataset
-from pvtg_bench.evaluation.generation import cases_of
-from pvtg_bench.metrics.thumbnails import Thumbnails
-from pvtg_bench.models import release_models, torch_device
+from pvtg_bench.images import Picture
+from pvtg_bench.models import torch_device
 from pvtg_bench.models.devices import device_name
 from pvtg_reference.retrieval.pvtg import PvtgRetriever
 
@@ -37,18 +39,23 @@ def compared(name, work, warm_up, device, scratch):
     return [name, runs[0][0], runs[1][0], f"{gap:.1e}", "yes" if gap < TOLERANCE else "NO"]
 
 
-def protocol_rows(name, cases, device, scratch):
-    def measure(metric, some, where):
-        return metric.measure(Thumbnails(some, where))
+def protocol_row(name, submission, dataset, device, scratch):
+    def evaluate(where):
+        shutil.rmtree(dataset.folder / "features", ignore_errors=True)
+        options = {"protocol": name, "device": where, "save": False}
+        result = pvtg_bench.evaluate(submission, dataset.folder, **options)
+        return result.per_query.select(*result.metrics).to_numpy()
 
-    for metric in pvtg_bench.metrics_of("generation", name):
-        if not metric.key.startswith("precision"):  # It uses no network.
-            work, warm_up = (partial(measure, metric, some) for some in (cases, cases[:1]))
-            yield compared(f"{name}: {metric.key}", work, warm_up, device, scratch)
-    encoder, images = pvtg_bench.get_protocol(name).encoder, [case.thumbnail for case in cases]
-    work, warm_up = (partial(encoder.images, some) for some in (images, images[:1]))
-    yield compared(f"{name}: encoder", work, warm_up, device, scratch)
-    release_models()
+    def load(where):
+        protocol = pvtg_bench.get_protocol(name)
+        picture = Picture.of(Image.new("RGB", (640, 360)))
+        protocol.quality.quality(protocol.quality.images([picture], where), where)
+        protocol.perceptual.distances([(picture, Picture.of(Image.new("RGB", (9, 9))))], where)
+        for network in (protocol.encoder.image_tower, protocol.structure, protocol.aesthetics):
+            if network:
+                network([picture], where)
+
+    return compared(f"{name}: key frames and every metric", evaluate, load, device, scratch)
 
 
 def training_rows(device, scratch):
@@ -76,19 +83,16 @@ def training_rows(device, scratch):
     yield compared("scoring with that checkpoint", score, score, device, scratch)
 
 
-def main(device="cuda", videos="3"):
+def main(device="cuda", videos="1"):
     title = device_name(torch_device(device))
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         dataset = some_videos(scratch, int(videos))
-        with_random_weights(scratch / "models")
-        with pvtg_bench.open_submission(pvtg_bench.run(Tinted(), dataset, scratch / "s")) as opened:
-            cases = cases_of(dataset, opened.thumbnails)
-        rows = [
-            row for name in ("open", "paper") for row in protocol_rows(name, cases, device, scratch)
-        ]
+        use_random_weights(scratch / "models", "open", "paper")
+        submission, count = pvtg_bench.run(Tinted(), dataset, scratch / "s"), dataset.views.height
+        rows = [protocol_row(n, submission, dataset, device, scratch) for n in ("open", "paper")]
         rows += training_rows(device, scratch)
-    print(f"{len(cases)} thumbnails")
+    print(f"{count} thumbnails")
     print_table(["work", "CPU (s)", f"{title} (s)", "largest gap", "agrees"], rows)
     if any(row[-1] == "NO" for row in rows):
         sys.exit(f"{title} differs from the CPU by more than {TOLERANCE}.")

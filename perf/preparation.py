@@ -3,6 +3,7 @@
 `stand-in [paper]` runs it with networks that only wait, as one GPU would, and says how well they
 are fed. `against OLD` times the real `open` protocol beside another installation's `pvtg-bench`
 command. `key-frames` compares the shortlist with the paper's steps on the same shots.
+`gpu PROTOCOL COPIES [CLUSTER]` feeds a real GPU, with random weights, from copies of five films.
 """
 
 import dataclasses
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from itertools import product
 from pathlib import Path
 
 import av
@@ -19,7 +21,8 @@ import numpy as np
 import polars as pl
 
 import pvtg_bench
-from perf.timing import PVTG_BENCH, print_table, real_data, timed_process
+from perf.random_weights import use_random_weights
+from perf.timing import PVTG_BENCH, gpu_use, print_table, real_data, timed, timed_process
 from pvtg_bench.datasets.prepare import footage
 from pvtg_bench.models import Encoder, Network, Tower, Weights, network
 from pvtg_bench.protocols import open as open_protocol
@@ -99,6 +102,25 @@ def stand_in(folder, as_paper):
     )
 
 
+def on_a_gpu(folder, protocol, copies, cluster=None):
+    use_random_weights(Path(os.environ.get("PVTG_BENCH_MODELS", folder / "models")), protocol)
+    paths = []
+    for number, film in product(range(int(copies)), films()):
+        paths.append(folder / f"{number}-{film.name}")
+        # Players pass over trailing zeros, and they make each copy a file that was never seen.
+        paths[-1].write_bytes(film.read_bytes() + bytes(number))
+    source = source_of(folder / "source", paths)
+    with gpu_use() as use:
+        seconds, dataset = timed(
+            lambda: pvtg_bench.prepare("custom", source=source, protocol=protocol, cluster=cluster)
+        )
+    hours, shots = dataset.videos["duration"].sum() / 3600, dataset.shots.height
+    print_table(
+        ["protocol", "hours of video", "shots", "seconds", "GPU busy"],
+        [[protocol, hours, shots, seconds, f"{np.mean(use):.0f}%"]],
+    )
+
+
 def against(folder, old):
     source, rows = source_of(folder / "source", films()), []
     for name, command in {"the other": [old], "this": PVTG_BENCH}.items():
@@ -146,6 +168,9 @@ if __name__ == "__main__":
             case ["stand-in", *paper]:
                 os.environ["PVTG_BENCH_HOME"] = f"{scratch}/home"
                 stand_in(Path(scratch), bool(paper))
+            case ["gpu", *words]:
+                os.environ["PVTG_BENCH_HOME"] = f"{scratch}/home"
+                on_a_gpu(Path(scratch), *words)
             case ["against", old]:
                 against(Path(scratch), shutil.which(old))
             case ["key-frames"]:

@@ -3,11 +3,10 @@
 python -m perf.thumbnails [open|paper] [VIDEOS] [DEVICE]
 
 Real key frames and labels, 20 users a video, every thumbnail distinct, an empty cache. Both sides
-are whole processes on the same files. `paper` uses random weights for NIMA and AlexNet, so its
+are whole processes on the same files. `paper` uses random weights, so its
 values check only that the two sides agree.
 """
 
-import dataclasses
 import json
 import math
 import os
@@ -19,6 +18,7 @@ import polars as pl
 from PIL import ImageEnhance
 
 import pvtg_bench
+from perf.random_weights import use_random_weights
 from perf.timing import print_table, real_data, timed, timed_process
 from pvtg_bench.images import load_image
 
@@ -47,27 +47,6 @@ def some_videos(folder: Path, count: int) -> pvtg_bench.Dataset:
         rows = table.join(chosen, on="video_id", how="semi").drop("cover", strict=False)
         rows.write_csv(folder / f"{name}.csv")
     return pvtg_bench.prepare("custom", source=folder, out=folder / "dataset", features=False)
-
-
-def with_random_weights(folder: Path) -> None:
-    """Point this process's `paper` protocol at random NIMA and AlexNet files, made if need be."""
-    from pvtg_bench.files import file_digest
-    from pvtg_bench.protocols import paper
-
-    os.environ["PVTG_BENCH_MODELS"] = str(folder)
-    if not folder.exists():
-        from tests import random_models
-
-        nima = random_models.pyiqa_nima("inception_resnet_v2").net.state_dict()
-        random_models.with_state(paper.PROTOCOL.aesthetics, {"params": nima}, folder)
-        random_models.with_state(paper.PROTOCOL.perceptual, random_models.lpips_alex()[1], folder)
-    for role in ("aesthetics", "perceptual"):
-        model = getattr(paper.PROTOCOL, role)
-        pinned = file_digest(folder / model.weights.repository / model.weights.file)
-        model = dataclasses.replace(
-            model, weights=dataclasses.replace(model.weights, sha256=pinned)
-        )
-        paper.PROTOCOL = dataclasses.replace(paper.PROTOCOL, **{role: model})
 
 
 def matrix_rate() -> float:
@@ -105,7 +84,7 @@ def operations(submission: Path, data: Path, protocol: str) -> int:
 
 def one_side(side: str, protocol: str, folder: Path, device: str) -> None:
     if protocol == "paper":
-        with_random_weights(folder / "models")
+        use_random_weights(folder / "models", protocol)
     submission, data = folder / "submission", folder / "dataset"
     if side == "operations":
         print(operations(submission, data, protocol))
@@ -125,11 +104,11 @@ def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["PVTG_BENCH_HOME"] = str(folder / "home")
+        if protocol == "paper":
+            use_random_weights(folder / "models", protocol)
         dataset = some_videos(folder, int(videos))
         _ = dataset.catalog(protocol).features  # `data prepare` stores them.
         submission = pvtg_bench.run(Tinted(), dataset, folder / "submission")
-        if protocol == "paper":
-            with_random_weights(folder / "models")
         for weights in pvtg_bench.get_protocol(protocol).weights:
             weights.path()  # Neither side is timed fetching them.
         os.environ["PVTG_BENCH_HOME"] = str(folder / "empty")
@@ -146,10 +125,11 @@ def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None
         assert gap < TOLERANCE, (ours, theirs)
         os.environ["PVTG_BENCH_HOME"] = str(folder / "empty-too")
         runs["empty cache, without " + ", ".join(NEW)] = time("earlier")
-        os.environ["PVTG_BENCH_HOME"] = str(folder / "counted")
-        work, rate = float(time("operations")[2].splitlines()[-1]), matrix_rate()
-        share = work / runs["empty cache"][0] / rate
-        print(f"{work / 1e12:.2f} TFLOP: {share:.0%} of the matrix rate, {rate / 1e9:.0f} GFLOP/s")
+        if device == "cpu":
+            os.environ["PVTG_BENCH_HOME"] = str(folder / "counted")
+            work, rate = float(time("operations")[2].splitlines()[-1]), matrix_rate()
+            share = work / runs["empty cache"][0] / rate
+            print(f"{work / 1e12:.2f} TFLOP: {share:.0%} of {rate / 1e9:.0f} GFLOP/s")
         os.environ["PVTG_BENCH_HOME"] = str(folder / "empty")
         changed = min((submission / "thumbnails").iterdir())
         load_image(changed).rotate(3).save(changed)

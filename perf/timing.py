@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pvtg_bench.tabular import render
@@ -46,6 +47,19 @@ def timed_process(command: Sequence[object], repeats: int = 1) -> tuple[float, f
         seconds, megabytes = map(float, figures.split())
         runs.append((seconds, megabytes, output))
     return min(runs)
+
+
+@contextmanager
+def gpu_use() -> Iterator[list[int]]:
+    """Afterwards the list holds the percentage of each 0.2 s in which a kernel ran."""
+    query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
+    samples: list[int] = []
+    with subprocess.Popen([*query, "--id=0", "--loop-ms=200"], stdout=subprocess.PIPE) as watcher:
+        try:
+            yield samples
+        finally:
+            watcher.terminate()
+            samples += map(int, watcher.communicate()[0].split())
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

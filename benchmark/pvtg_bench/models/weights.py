@@ -7,6 +7,7 @@ from pathlib import Path
 from pvtg_bench.cache import Cache
 from pvtg_bench.errors import BenchError
 from pvtg_bench.files import digest, file_digest
+from pvtg_bench.parallel import parallel_map
 from pvtg_bench.progress import log
 
 FOLDER_VARIABLE = "PVTG_BENCH_MODELS"
@@ -31,7 +32,7 @@ class Weights:
         if self.sha256:
             return self.sha256
         files = sorted(path for path in self.folder().rglob("*") if path.is_file())
-        return digest(*map(_remembered_digest, files))
+        return digest(*parallel_map(_remembered_digest, files))
 
     def path(self) -> Path:
         return self.folder() / self.file

@@ -22,12 +22,13 @@ SMALL = {"num_attention_heads": 2, "num_key_value_heads": 2, "intermediate_size"
 VISION = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2}
 
 
-def save_all(folder):
+def save_all(folder, tokenizer=None, image_area=96 * 96):
+    tokenizer = tokenizer or byte_tokenizer()
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        _language_model(folder / QWEN)
-        _qwen_editor().save_pretrained(folder / QWEN_EDIT.repository)
-        _klein().save_pretrained(folder / KLEIN.repository)
+        _language_model(folder / QWEN, tokenizer, image_area)
+        _qwen_editor(tokenizer).save_pretrained(folder / QWEN_EDIT.repository)
+        _klein(tokenizer).save_pretrained(folder / KLEIN.repository)
         layer = "transformer_blocks.0.attn.to_v"
         lora = {
             f"{layer}.lora_down.weight": torch.randn(2, 48),
@@ -38,7 +39,7 @@ def save_all(folder):
         save_file(lora, folder / LIGHTNING.repository / LIGHTNING.file)
 
 
-def _tokenizer():
+def byte_tokenizer():
     marks = [f"<|{name}|>" for name in MARKS]
     symbols = [*sorted(ByteLevel.alphabet()), "<|endoftext|>", *marks]
     tokenizer = transformers.Qwen2Tokenizer(vocab={s: i for i, s in enumerate(symbols)}, merges=[])
@@ -47,14 +48,13 @@ def _tokenizer():
     return tokenizer
 
 
-def _ids(tokenizer):
+def token_ids(tokenizer):
     ids = tokenizer.convert_tokens_to_ids([f"<|{name}|>" for name in MARKS[2:]])
     names = ("vision_start", "vision_end", "image", "video")
     return {f"{name}_token_id": number for name, number in zip(names, ids, strict=True)}
 
 
-def _language_model(folder):
-    tokenizer = _tokenizer()
+def _language_model(folder, tokenizer, image_area):
     rope = {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [2, 1, 1]}
     text = SMALL | {
         "vocab_size": 288,  # Padded beyond the tokenizer, as the real one is.
@@ -69,13 +69,15 @@ def _language_model(folder):
         "rope_parameters": rope | {"partial_rotary_factor": 0.25},
     }
     vision = VISION | {"out_hidden_size": 32, "num_position_embeddings": 16}
-    config = transformers.Qwen3_5Config(text_config=text, vision_config=vision, **_ids(tokenizer))
+    config = transformers.Qwen3_5Config(
+        text_config=text, vision_config=vision, **token_ids(tokenizer)
+    )
     model = transformers.Qwen3_5ForConditionalGeneration(config)
     # Closing strings and lists early keeps a random model's replies short.
     closers = tokenizer.convert_tokens_to_ids(['"', "]"])
     model.generation_config.sequence_bias = [[[token], 9.0] for token in closers]
     model.save_pretrained(folder)
-    size = {"shortest_edge": 32 * 32, "longest_edge": 96 * 96}
+    size = {"shortest_edge": 32 * 32, "longest_edge": image_area}
     transformers.Qwen3VLProcessor(
         image_processor=transformers.Qwen2VLImageProcessor(patch_size=16, size=size),
         video_processor=transformers.Qwen3VLVideoProcessor(),
@@ -84,14 +86,13 @@ def _language_model(folder):
     ).save_pretrained(folder)
 
 
-def _qwen_editor():
-    tokenizer = _tokenizer()
+def _qwen_editor(tokenizer):
     rope = {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [1, 1, 2]}
     text = SMALL | {"vocab_size": len(tokenizer), "hidden_size": 16, "num_hidden_layers": 1}
     config = transformers.Qwen2_5_VLConfig(
         text_config=text | {"rope_parameters": rope, "bos_token_id": None, "eos_token_id": None},
         vision_config=VISION | {"out_hidden_size": 16},
-        **_ids(tokenizer),
+        **token_ids(tokenizer),
     )
     return diffusers.QwenImageEditPlusPipeline(
         scheduler=diffusers.FlowMatchEulerDiscreteScheduler(),
@@ -124,8 +125,7 @@ def _qwen_editor():
     )
 
 
-def _klein():
-    tokenizer = _tokenizer()
+def _klein(tokenizer):
     # The pipeline reads layers 9, 18 and 27.
     config = transformers.Qwen3Config(
         vocab_size=len(tokenizer), hidden_size=8, head_dim=4, num_hidden_layers=27, **SMALL
