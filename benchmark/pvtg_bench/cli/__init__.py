@@ -4,9 +4,7 @@ A command's module must be quick to import, because `--help` imports them all: t
 imported inside the command.
 """
 
-import atexit
 import errno
-import gc
 import io
 import logging
 import sys
@@ -14,6 +12,7 @@ from typing import Any
 
 import click
 
+from pvtg_bench.cli.memory import tune_memory
 from pvtg_bench.errors import BenchError, explaining_missing_extras
 from pvtg_bench.extensions import Extensions
 from pvtg_bench.version import VERSION
@@ -57,9 +56,7 @@ def main() -> None:
     """The benchmark for personalized video thumbnails."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    # Searching libraries for garbage, as they load and at exit, takes a tenth of the time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_memory()
     log = logging.getLogger("pvtg_bench")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

@@ -14,11 +14,11 @@ from pvtg_bench.datasets.labels import Labels
 from pvtg_bench.datasets.timeline import Timeline
 from pvtg_bench.documents import read_json
 from pvtg_bench.errors import BenchError, quoted
+from pvtg_bench.parallel import Compute, meanwhile
 
 if TYPE_CHECKING:
     from pvtg_bench.datasets.catalog import Catalog
     from pvtg_bench.methods.queries import Query, Training, View
-    from pvtg_bench.parallel import Compute
 
 
 class Dataset:
@@ -58,11 +58,11 @@ class Dataset:
     def labels(self, split: str = "test") -> Labels:
         if split not in self._labels:
             places = self.videos.select("video_id", "duration").with_row_index("video")
-            queries = self.targets(split).join(places, on="video_id", maintain_order="left")
+            with meanwhile(lambda: self._timeline):
+                queries = self.targets(split).join(places, on="video_id", maintain_order="left")
             if queries.is_empty():
                 raise BenchError(f"{self.card.label} has no queries in the split {quoted(split)}.")
-            timeline = Timeline.of(self.videos, self._read("shots", ["start", "end"]))
-            self._labels[split] = Labels(queries, timeline)
+            self._labels[split] = Labels(queries, self._timeline)
         return self._labels[split]
 
     def query_facts(self, split: str = "test") -> pl.DataFrame:
@@ -163,6 +163,10 @@ class Dataset:
         distance = (pl.col("fold") - fold) % self.card.folds
         chosen = {"test": distance == 0, "validation": distance == 1, "train": distance > 1}
         return targets.filter(chosen[split])
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline.of(self.videos, self._read("shots", ["start", "end"]))
 
     def _histories(self, catalog: Catalog, users: pl.DataFrame) -> dict[str, tuple[View, ...]]:
         rows = self.views.filter(role="history").join(

@@ -24,6 +24,10 @@ class Labels:
     """Rows of the views table, with `video`: the video's place on the timeline."""
     timeline: Timeline
 
+    def work_out(self) -> None:
+        """Fill in what every ranking needs, for a caller that has a core to spare."""
+        _ = self.highlights, self.highlighted_time, self.timeline.totals
+
     @cached_property
     def video(self) -> Integers:
         return self.queries["video"].to_numpy().astype(np.int64)

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 Integers = NDArray[np.int64]
+_ROWS_AT_ONCE = 1 << 16
 MIN_OVERLAP = 1_000
 LENGTH_TOLERANCE = 3.0
 """Seconds by which a file may differ from a stated length, which is often rounded."""
@@ -21,7 +22,9 @@ def microseconds(seconds: ArrayLike | pl.Series) -> Integers:
 
 def offsets_of(counts: NDArray[Any]) -> Integers:
     """Where each of several runs starts when they are laid end to end, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
 
 
 def ranges(starts: NDArray[Any], counts: NDArray[Any]) -> Integers:
@@ -38,16 +41,15 @@ def count_below(
 
     Counts the values of a run below its limit, and with `equal` those equal to it too.
     """
-    found = np.zeros(len(limits), np.int64)
+    passed, last = first - 1, first + counts - 1
     below = np.less_equal if equal else np.less
     for bit in reversed(range(int(counts.max(initial=0)).bit_length())):
         # Only the long runs take part in the first steps.
-        long = np.flatnonzero(counts >> bit)
-        probe = np.minimum(found[long] + (1 << bit), counts[long])
-        found[long] = np.where(
-            below(values[first[long] + probe - 1], limits[long]), probe, found[long]
-        )
-    return found
+        is_long = counts >> bit > 0
+        some = slice(None) if is_long.mean() > 0.3 else np.flatnonzero(is_long)
+        step = np.minimum(last[some] - passed[some], 1 << bit)
+        passed[some] += step * below(values.take(passed[some] + step), limits[some])
+    return passed + 1 - first
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,13 @@ class Timeline:
     @classmethod
     def of(cls, videos: pl.DataFrame, shots: pl.DataFrame) -> "Timeline":
         counts = videos["shots"].to_numpy().astype(np.int64)
-        return cls(counts, microseconds(shots["start"]), microseconds(shots["end"]))
+        bounds = np.empty((2, shots.height), np.int64)
+        # In pieces, which spares two copies of millions of rows.
+        for first in range(0, shots.height, _ROWS_AT_ONCE):
+            piece = slice(first, first + _ROWS_AT_ONCE)
+            for times, name in zip(bounds, ("start", "end"), strict=True):
+                times[piece] = microseconds(shots[name][piece])
+        return cls(counts, *bounds)
 
     @cached_property
     def offsets(self) -> Integers:
@@ -80,6 +88,13 @@ class Timeline:
     @cached_property
     def lengths(self) -> Integers:
         return self.ends - self.starts
+
+    @cached_property
+    def totals(self) -> Integers:
+        """The time in each video's shots."""
+        totals = np.zeros_like(self.counts)
+        totals[self.counts > 0] = np.add.reduceat(self.lengths, self.offsets[:-1][self.counts > 0])
+        return totals
 
     def started_before(self, video: Integers, time: Integers) -> Integers:
         """How many shots of each video start before `time`."""

@@ -15,12 +15,11 @@ import polars as pl
 from pvtg_bench.datasets.lookup import DatasetLike, load_dataset
 from pvtg_bench.errors import BenchError, Faults, explaining_missing_extras
 from pvtg_bench.evaluation.click_log import ClickLog
-from pvtg_bench.evaluation.off_policy import measure_choices
 from pvtg_bench.files import PathLike
 from pvtg_bench.metrics.metric import Metric, Task
 from pvtg_bench.metrics.ranking import Ranking
 from pvtg_bench.metrics.registry import find_metrics, metrics_of
-from pvtg_bench.parallel import Compute
+from pvtg_bench.parallel import Compute, meanwhile
 from pvtg_bench.progress import log
 from pvtg_bench.results import (
     DatasetRecord,
@@ -128,6 +127,13 @@ def score_submission(
         .join(histories, on="user_id", how="left", maintain_order="left")
         .with_columns(pl.col("history_length").cast(pl.Int64).fill_null(0))
     )
+    metrics = [] if log else _metrics_for(submission, protocol, asked)
+    of_scores = [metric for metric in metrics if metric.task == "retrieval"]
+    of_thumbnails = [metric for metric in metrics if metric.task == "generation"]
+    if of_scores and submission.scores is not None:
+        with meanwhile(lambda: submission.fingerprint):
+            values = Ranking(submission.scores, labels).measure(of_scores)
+        per_query = per_query.with_columns(**values)
     provenance = Provenance(
         versions={"pvtg-bench": VERSION, "python": platform.python_version()}
         | {library.__name__: library.__version__ for library in (np, pl)},
@@ -137,11 +143,6 @@ def score_submission(
         dataset_fingerprint=card.fingerprint,
         submission_fingerprint=submission.fingerprint,
     )
-    metrics = [] if log else _metrics_for(submission, protocol, asked)
-    of_scores = [metric for metric in metrics if metric.task == "retrieval"]
-    of_thumbnails = [metric for metric in metrics if metric.task == "generation"]
-    if of_scores and submission.scores is not None:
-        per_query = per_query.with_columns(**Ranking(submission.scores, labels).measure(of_scores))
     if of_thumbnails and submission.thumbnails is not None:
         from pvtg_bench.evaluation.generation import measure_thumbnails
 
@@ -166,15 +167,17 @@ def score_submission(
     if metrics and not held:
         raise BenchError(f"{card.label} lacks what {metrics[0].key} needs. Ask for another metric.")
     if log:
+        from pvtg_bench.evaluation.off_policy import measure_choices
+
         if submission.scores is None:
             raise BenchError(f"A click log judges scores, and {submission.card.name} has none.")
         impressions = log.impressions(labels, card.fingerprint, split)
         rows, held, clicks = measure_choices(submission.scores, labels, impressions)
         per_query = per_query.hstack(rows).filter(pl.col(IMPRESSIONS) > 0)
-    estimates, values = aggregate(per_query, held), per_query.fill_nan(None)
+    estimates, per_query = aggregate(per_query, held), per_query.fill_nan(None)
     stored = held if log or asked is not None else []
     name = public_card(submission.card).name
-    return Result(name, protocol, record, estimates, provenance, values, stored, clicks)
+    return Result(name, protocol, record, estimates, provenance, per_query, stored, clicks)
 
 
 def _metrics_for(submission: Submission, protocol: str, asked: Asked) -> list[Metric]:

@@ -33,6 +33,8 @@ def _load(weights: Weights, device: torch.device) -> Tower:
     from transformers import Dinov2Model
 
     model = from_pretrained(Dinov2Model, weights.folder()).to(device)
+    # Only the class token is pooled, so the last layer need not finish the others.
+    model.encoder.layer[-1].mlp.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
     return Tower(_centre, lambda pixels: model(normalised(pixels, IMAGENET)).pooler_output)
 
 

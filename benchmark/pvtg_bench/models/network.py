@@ -6,6 +6,7 @@ import gc
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -39,6 +40,7 @@ class Tower:
     """One canonical image to uint8 pixels, or one text to tokens. Runs on a side thread."""
     forward: Callable[[torch.Tensor], torch.Tensor]
     """A stack of prepared inputs, on the device, to one row each. Owns the normalisation."""
+    batch_on_a_cpu: int = 16
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def passes(
         with exact_inference():
             return list(zip([item for item, _ in batch], tower.forward(stack), strict=True))
 
-    size = 8 if device.type == "cpu" else 64
+    size = tower.batch_on_a_cpu if device.type == "cpu" else 64
     prepared = parallel_map(prepare, items, ahead=2 * size)
     while window := list(islice(prepared, 2 * size)):
         by_shape = defaultdict(list)
@@ -109,10 +111,22 @@ def load_once(
     with _loading:
         if key not in _loaded:
             # Building a network draws random numbers, which must not disturb a seeded run.
-            with torch.random.fork_rng(devices=[]):
+            with torch.random.fork_rng(devices=[]), _without_collecting():
                 _loaded[key] = load(weights, where)
         model: Model = _loaded[key]
     return model
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A model's libraries make a million objects as they load, and next to no garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def devices_in_use() -> set[str]:

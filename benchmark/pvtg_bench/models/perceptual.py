@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 SIDE = 256
 REFERENCES_IN_MEMORY = 48  # VGG's features take 32 MB an image.
+_PIECE = 1 << 19  # Features that stay in the processor's cache while they meet every partner.
 Pair = tuple[Picture, Picture]
 
 VGG16 = Weights(
@@ -86,9 +87,11 @@ def _squared_distances(features: torch.Tensor, others: list[torch.Tensor]) -> li
     import torch
 
     with exact_inference():
-        scratch = torch.empty_like(features)
-        sums = [torch.sub(features, other, out=scratch).square_().sum() for other in others]
-        return torch.stack(sums).tolist()
+        size = _PIECE if features.is_cpu else len(features)
+        sums = features.new_zeros(len(others), dtype=torch.float64)
+        for piece, *theirs in zip(*(row.split(size) for row in (features, *others)), strict=True):
+            sums += torch.stack([(piece - other).square_().sum() for other in theirs])
+        return sums.tolist()
 
 
 def _tower(trunk: str, state: dict[str, Any], device: torch.device) -> Tower:
@@ -119,7 +122,8 @@ def _tower(trunk: str, state: dict[str, Any], device: torch.device) -> Tower:
             rows.append(features.flatten(1))
         return torch.cat(rows, dim=1)
 
-    return Tower(lambda image: squashed(image, SIDE), forward)
+    # One image's activations fit in the processor's cache.
+    return Tower(lambda image: squashed(image, SIDE), forward, batch_on_a_cpu=1)
 
 
 def _load_vgg(weights: Weights, device: torch.device) -> Tower:

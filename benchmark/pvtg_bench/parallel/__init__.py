@@ -4,9 +4,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pvtg_bench.parallel.threads import cores, stop_if_abandoned, thread_map, unordered_map
+from pvtg_bench.parallel.threads import (
+    cores,
+    meanwhile,
+    stop_if_abandoned,
+    thread_map,
+    unordered_map,
+)
 
-__all__ = ["Compute", "as_finished", "cores", "packed", "parallel_map", "stop_if_abandoned"]
+__all__ = [
+    "Compute",
+    "as_finished",
+    "cores",
+    "meanwhile",
+    "packed",
+    "parallel_map",
+    "stop_if_abandoned",
+]
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")

@@ -44,6 +44,14 @@ def unordered_map(
 
 
 @contextmanager
+def meanwhile(step: Callable[[], object]) -> Iterator[None]:
+    """Fill a cache on another thread during the block. Whoever reads the cache meets any error."""
+    with _pool(1) as pool:
+        pool.submit(step)
+        yield
+
+
+@contextmanager
 def _processes(count: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor  # Python's own would run the user's script again.
 

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pvtg_bench.datasets.timeline import Integers
 from pvtg_bench.errors import SHOWN_PER_KIND, quoted
-from pvtg_bench.parallel import parallel_map
 from pvtg_bench.tables import PAIR, Column, Table, spreadsheet_hint
 from pvtg_bench.tables.columns import Row
 
-# Verbatim, because `match_queries` normalizes only the few ids that it looks up.
-PAIR_COLUMNS = tuple(Column(name, "verbatim") for name in PAIR)
+# `match_queries` normalizes only the few ids that it looks up.
+PAIR_COLUMNS = tuple(Column(name, "key") for name in PAIR)
 
 
 @dataclass(frozen=True)
@@ -31,17 +29,11 @@ class Runs:
 
 def match_queries(table: Table, queries: pl.DataFrame, kind: str) -> Runs:
     """Find each row's query, and report the rows that have none."""
-    ids, height = table.rows.select(PAIR), table.rows.height
-
-    def changes(column: pl.Series) -> NDArray[np.bool_]:
-        return column.slice(1).ne_missing(column.head(-1)).to_numpy()
-
-    users, videos = parallel_map(changes, ids)
-    starts = np.concatenate([np.zeros(min(1, height), int), np.flatnonzero(users | videos) + 1])
-    numbered = queries.select(PAIR).with_row_index("query")
-    firsts = ids[starts].select(pl.all().str.normalize("NFC"))
-    firsts = firsts.join(numbered, on=PAIR, how="left", maintain_order="left")
-    found = firsts["query"].cast(pl.Int64).fill_null(-1).to_numpy()
+    changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in PAIR)
+    rows = table.rows.lazy().select(PAIR).with_row_index("start")
+    firsts = rows.filter(changes | (pl.col("start") == 0)).collect()
+    starts, height = firsts["start"].to_numpy().astype(np.int64), table.rows.height
+    found = _places(firsts.select(pl.col(PAIR).cast(pl.String)), queries.select(PAIR))
     runs = Runs(starts, np.diff(starts, append=height), found)
 
     def describe(row: Row) -> str:
@@ -56,6 +48,14 @@ def match_queries(table: Table, queries: pl.DataFrame, kind: str) -> Runs:
     if (found < 0).any():
         table.report(table.rows.filter(runs.for_each_row(found) < 0).drop_nulls(PAIR), describe)
     return runs
+
+
+def _places(pairs: pl.DataFrame, queries: pl.DataFrame) -> Integers:
+    if pairs.equals(queries):  # As `run` and `template` write them.
+        return np.arange(queries.height)
+    pairs = pairs.select(pl.all().str.normalize("NFC"))
+    joined = pairs.join(queries.with_row_index("query"), on=PAIR, how="left", maintain_order="left")
+    return joined["query"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def report_repeated(table: Table, places: Integers, what: str) -> None:

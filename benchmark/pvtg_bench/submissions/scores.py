@@ -1,12 +1,15 @@
 """The scores table: one row for every shot of every test query, in any order."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from pvtg_bench.datasets.labels import Labels
-from pvtg_bench.datasets.timeline import Integers, ranges
+from pvtg_bench.datasets.timeline import Integers, offsets_of, ranges
 from pvtg_bench.errors import SHOWN_PER_KIND, quoted
+from pvtg_bench.parallel import parallel_map
 from pvtg_bench.submissions.query_rows import (
     PAIR_COLUMNS,
     match_queries,
@@ -21,6 +24,7 @@ COLUMNS = (
     Column("score", "number", allows_minus_infinity=True),
 )
 
+_ROWS_AT_ONCE = 1 << 17
 _TOP_K_MEND = "Add it. If only the best shots are listed, add --top-k (in a card, `top_k: true`)."
 
 
@@ -37,19 +41,25 @@ def score_vector(
     With `top_k`, the shots that a query does not list get -inf, and so tie for last.
     """
     runs = match_queries(table, labels.queries, split)
-    shot = table.rows["shot"].fill_null(-1).to_numpy()
     scores = np.full(labels.offsets[-1], np.nan)
-    if (
-        len(shot) == len(scores)
-        and min(runs.query.min(), shot.min()) >= 0
-        and (np.maximum.reduceat(shot, runs.starts) < labels.counts[runs.query]).all()
-    ):
-        places = runs.for_each_row(labels.offsets[runs.query])
-        places += shot
-        scores[places] = table.rows["score"].to_numpy()
-        scores += 0.0  # Turns -0.0 into 0.0, so that equal scores have equal bytes.
+
+    def fill(some: slice) -> bool:
+        query, lengths = runs.query[some], runs.lengths[some]
+        rows = table.rows.slice(runs.starts[some][0], lengths.sum())
+        shot = rows["shot"].fill_null(-1).to_numpy()
+        last = np.maximum.reduceat(shot, offsets_of(lengths)[:-1])
+        if min(query.min(), shot.min()) < 0 or (last >= labels.counts[query]).any():
+            return False
+        # Adding turns -0.0 into 0.0, so that equal scores have equal bytes.
+        scores[np.repeat(labels.offsets[query], lengths) + shot] = rows["score"].to_numpy() + 0.0
+        return True
+
+    edges = np.searchsorted(runs.starts, np.arange(0, table.rows.height, _ROWS_AT_ONCE))
+    blocks = [slice(a, b) for a, b in pairwise([*edges, len(runs.starts)]) if a < b]
     # With as many rows as places and no place left empty, none is repeated either.
-    if np.isnan(scores.min()):
+    fits = table.rows.height == len(scores) and all([*parallel_map(fill, blocks)])
+    if not fits or np.isnan(scores.min()):
+        shot = table.rows["shot"].fill_null(-1).to_numpy()
         places = _checked_places(table, labels, runs.for_each_row(runs.query), shot, top_k)
         if top_k:
             scores.fill(-np.inf)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from pvtg_bench.datasets.lookup import DatasetLike, find_dataset, load_dataset
 from pvtg_bench.documents import read_yaml
 from pvtg_bench.errors import BenchError, Faults, quoted
 from pvtg_bench.files import PathLike, digest
+from pvtg_bench.parallel import meanwhile
 from pvtg_bench.submissions import scores as scores_file
 from pvtg_bench.submissions import trec
 from pvtg_bench.submissions.card import CARD_FILE, Split, SubmissionCard, card_for
@@ -38,7 +40,7 @@ class Submission:
     """In the order of `dataset.labels(card.split)`."""
     thumbnails: list[SubmittedThumbnail] | None
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Of the answers, whatever the files' format and row order."""
         scores = b"" if self.scores is None else self.scores.astype("<f8", copy=False).data
@@ -168,8 +170,10 @@ def _read_scores(
     path: Path, card: SubmissionCard, dataset: Dataset, faults: Faults
 ) -> NDArray[np.float64]:
     labels = dataset.labels(card.split)
-    table = read_table(path, scores_file.COLUMNS, faults, max_rows=scores_file.row_limit(labels))
-    return scores_file.score_vector(table, labels, card.split, top_k=card.top_k)
+    with meanwhile(labels.work_out):
+        most = scores_file.row_limit(labels)
+        table = read_table(path, scores_file.COLUMNS, faults, max_rows=most)
+        return scores_file.score_vector(table, labels, card.split, top_k=card.top_k)
 
 
 def _read_thumbnails(

@@ -63,7 +63,7 @@ def submitted_thumbnails(table: Table, labels: Labels, folder: Path) -> list[Sub
     return [
         SubmittedThumbnail(user, video, shot, images.get(image), level, displays.get(display))
         for user, video, shot, image, level, display in table.rows.sort("query")
-        .with_columns(pl.col(PAIR).str.normalize("NFC"))
+        .with_columns(pl.col(PAIR).cast(pl.String).str.normalize("NFC"))
         .select(column.name for column in COLUMNS)
         .iter_rows()
     ]

@@ -10,6 +10,7 @@ from pvtg_bench.errors import SHOWN_PER_KIND, BenchError, Faults, quoted
 from pvtg_bench.tables.numbers import Notation, clock_seconds, decimals
 
 Row = dict[str, Any]
+Kind = Literal["text", "number", "integer", "seconds", "path", "verbatim", "key", "list", "vector"]
 NUMERIC = ("number", "integer", "seconds")
 OTHERS = "others"
 """The struct that holds a table's undeclared columns, where they were asked for."""
@@ -27,11 +28,10 @@ class Column:
     """`required` columns must exist and be filled in. An absent optional one reads as empty."""
 
     name: str
-    kind: Literal["text", "number", "integer", "seconds", "path", "verbatim", "list", "vector"] = (
-        "text"
-    )
+    kind: Kind = "text"
     """Text gets one spelling of each accented letter (NFC); paths and verbatim text do not.
 
+    A key is verbatim text that many rows repeat, and so may come as a Categorical.
     Seconds may be clock times too. A list of words becomes one text. A vector is a list of numbers.
     """
     required: bool = True
@@ -109,6 +109,8 @@ def _empty(column: Column) -> Callable[[Row], str]:
 
 
 def _words(raw: Table, cells: pl.Series, column: Column) -> pl.Series:
+    if column.kind == "key":
+        return cells if isinstance(cells.dtype, pl.Categorical) else cells.cast(pl.String)
     words = _joined(cells) if column.kind == "list" else cells.cast(pl.String)
     if column.kind == "path":
         return words.str.replace_all("\\", "/", literal=True).replace("", None)

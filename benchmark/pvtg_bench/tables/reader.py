@@ -41,6 +41,15 @@ class _Wanted:
         others = other_columns(header, found) if self.keeps_others else []
         return {cell: name for name, cell in found.items()} | {c: _OTHER + c for c in others}
 
+    def compacted(self, scan: pl.LazyFrame, *others: str) -> pl.LazyFrame:
+        """Keys as categories, which take a quarter of the memory."""
+        keys, types = [c.name for c in self.columns if c.kind == "key"], scan.collect_schema()
+        return scan.with_columns(
+            pl.col(name).cast(pl.Categorical)
+            for name in (*keys, *others)
+            if types.get(name) == pl.String
+        )
+
     def check_length(self, rows: int) -> None:
         if rows > self.max_rows:
             raise BenchError(
@@ -151,7 +160,7 @@ def _parquet(scan: pl.LazyFrame, wanted: _Wanted) -> pl.DataFrame:
     labels = wanted.labels(header)
     wanted.check_length(scan.select(pl.len()).collect().item())
     rows = scan.select(pl.nth(header.index(cell)).alias(name) for cell, name in labels.items())
-    return rows.collect().with_row_index("row", 1)
+    return wanted.compacted(rows).collect().with_row_index("row", 1)
 
 
 def _json_lines(path: Path, wanted: _Wanted) -> pl.DataFrame:
@@ -217,7 +226,7 @@ def _delimited(path: Path, wanted: _Wanted) -> tuple[pl.DataFrame, str]:
             raise_if_empty=False,
             n_rows=wanted.max_rows + 1,
         )
-        return scan.select(names.values()).collect().rechunk()
+        return wanted.compacted(scan.select(names.values()), "overflow").collect()
 
     try:
         rows = read({c.name: _NUMBERS[c.kind] for c in wanted.columns if c.kind in _NUMBERS})
@@ -271,16 +280,20 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _trimmed(rows: pl.DataFrame) -> pl.DataFrame:
     """Strip spaces round cells, and drop the rows with nothing in them."""
-    text = pl.col(pl.String)
     # Most columns need nothing, and looking costs less than copying them.
-    shortened = text.str.strip_chars().str.len_bytes() < text.str.len_bytes().clip(1)
-    untidy = [column.name for column in rows.lazy().select(shortened.any()).collect() if column[0]]
-    stripped = pl.col(untidy).str.strip_chars()
+    texts = [cells for cells in rows if isinstance(cells.dtype, pl.String | pl.Categorical)]
+    untidy = [cells.name for cells in texts if _is_untidy(cells)]
+    stripped = pl.col(untidy).cast(pl.String).str.strip_chars()
     cells = rows.with_columns(stripped.replace("", None)) if untidy else rows
     declared = [name for name in cells.columns[1:] if not name.startswith(_OTHER)]
     if all(cells[name].has_nulls() for name in declared):
         return cells.filter(pl.any_horizontal(pl.col(declared).is_not_null()))
     return cells
+
+
+def _is_untidy(cells: pl.Series) -> bool:
+    text = cells.rle().struct["value"].cast(pl.String)
+    return (text.str.strip_chars().str.len_bytes() < text.str.len_bytes().clip(1)).any()
 
 
 def _not_utf8(name: str) -> BenchError:

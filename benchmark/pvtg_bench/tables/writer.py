@@ -11,7 +11,10 @@ from pvtg_bench.files import write_atomic
 def table_bytes(rows: pl.DataFrame, suffix: str) -> bytes:
     # Through memory, so that a full disk raises OSError rather than one of Polars' own errors.
     buffer = io.BytesIO()
-    (rows.write_parquet if suffix == ".parquet" else rows.write_csv)(buffer)
+    if suffix == ".parquet":
+        rows.write_parquet(buffer, compression_level=1)
+    else:
+        rows.write_csv(buffer)
     return buffer.getvalue()
 
 

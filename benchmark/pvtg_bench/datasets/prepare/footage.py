@@ -37,7 +37,7 @@ from pvtg_bench.video.keyframe_choice import Finalist
 from pvtg_bench.video.keyframes import keyframes_at
 from pvtg_bench.video.shots import detect_shots, detector, sample_shots
 
-LOAD_ON_A_CPU, LOAD_ON_A_GPU = 64, 1024
+LOAD_ON_A_CPU, LOAD_ON_A_GPU = 16, 1024
 """Candidates. Both are whole numbers of the networks' batches."""
 _NAMED_IN_LOG = 10
 Bounds = list[tuple[float, float]]

@@ -5,24 +5,20 @@ replaced by the best at that or any lower score. The mean is over scores that ad
 """
 
 import numpy as np
-import polars as pl
 
 from pvtg_bench.metrics.metric import Metric, Values
-from pvtg_bench.metrics.ranking import Ranking, mean_by, running_sum
+from pvtg_bench.metrics.ranking import Ranking, best_first, mean_by, running_sum
 
 
 def _frame_precision(ranking: Ranking) -> Values:
-    query, tie, elapsed = ranking.overlap_standing
     time = ranking.labels.highlighted_time
-    adds = time > 0
-    _, first, group = np.unique(tie[adds], return_index=True, return_inverse=True)
-    query = query[adds][first]
-    added = np.bincount(group, time[adds]).astype(np.int64)
-    precision = running_sum(added, query) / elapsed[adds][first]
-    best = pl.DataFrame({"query": query, "precision": precision}).select(
-        pl.col("precision").cum_max(reverse=True).over("query")
-    )
-    return mean_by(query, best.to_series().to_numpy(), len(ranking.labels.counts))
+    time, adding = time[time > 0], ranking.overlap_standing[time > 0]
+    order, first = best_first(adding.query, adding.above)
+    query, added = adding.query[order[first]], np.add.reduceat(time[order], first)
+    precision = running_sum(added, query) / adding.elapsed[order[first]]
+    # Complex numbers compare by their real part first, which starts the maximum afresh.
+    best = np.maximum.accumulate((1j * precision - query)[::-1]).imag[::-1]
+    return mean_by(query, best, len(ranking.labels.counts))
 
 
 FRAME_MAP = Metric(

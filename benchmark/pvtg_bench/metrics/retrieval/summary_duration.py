@@ -7,20 +7,19 @@ takes in half the interval. The value is (m - g/2) / (T - g/2), averaged over th
 import numpy as np
 
 from pvtg_bench.metrics.metric import Metric, Values
-from pvtg_bench.metrics.ranking import Ranking, mean_by, running_sum
+from pvtg_bench.metrics.ranking import Ranking, best_first, mean_by, running_sum
 
 
 def _summary_duration(ranking: Ranking) -> Values:
-    overlaps, order = ranking.labels.interval_overlaps, ranking.order
-    query, (_, tie, elapsed) = ranking.labels.intervals[0], ranking.overlap_standing
-    best_first = np.argsort(overlaps.interval * order.offsets[-1] + tie, kind="stable")
-    interval, time = overlaps.interval, overlaps.time[best_first]
+    labels, standing = ranking.labels, ranking.overlap_standing
+    query, interval = labels.intervals[0], labels.interval_overlaps.interval
+    order, _ = best_first(interval, standing.above)
+    time = labels.interval_overlaps.time[order]
     length = np.bincount(interval, time, len(query))
-    half_taken = 2 * running_sum(time, interval) >= length[interval]
-    _, first = np.unique(interval[half_taken], return_index=True)
-    summary = elapsed[best_first[half_taken][first]]
-    video = np.maximum.reduceat(order.elapsed, order.offsets[:-1])[query]
-    return mean_by(query, (summary - length / 2) / (video - length / 2), len(order.counts))
+    half_taken = np.flatnonzero(2 * running_sum(time, interval) >= length[interval])
+    first = half_taken[np.diff(interval[half_taken], prepend=-1) > 0]
+    summary, video = standing.elapsed[order[first]], labels.timeline.totals[labels.video[query]]
+    return mean_by(query, (summary - length / 2) / (video - length / 2), len(labels.counts))
 
 
 NMSD_DURATION = Metric(

@@ -1,0 +1,19 @@
+"""Settings of the whole process. The command line owns its process; the library does not."""
+
+import atexit
+import ctypes
+import gc
+import os
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+
+
+def tune_memory() -> None:
+    # Searching libraries for garbage, as they load and at exit, takes a tenth of the time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # So do page faults, if pages are small and each large array goes straight back to the system.
+    os.environ.setdefault("POLARS_THP", "1")
+    if "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ()):
+        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 64 << 20)
+        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 256 << 20)
