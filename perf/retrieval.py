@@ -4,6 +4,7 @@ python -m perf.retrieval [QUERIES] [SEED]
 """
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +18,9 @@ import pvtg_bench
 from perf import retrieval_peer
 from perf.timing import PVTG_BENCH, print_table, real_data, timed, timed_process
 from pvtg_bench.submissions.scores import scores_table
+
+TURNS = 7
+"""Of each side, one after the other. The median counts."""
 
 
 def synthetic(folder: Path, queries: int, seed: int) -> tuple[pvtg_bench.Dataset, pl.DataFrame]:
@@ -56,9 +60,13 @@ def whole_processes(
         card = f"format: 1\nname: x\ndataset: custom\nfingerprint: {dataset.card.fingerprint}\n"
         (submission / "submission.yaml").write_text(card)
         getattr(scores, f"write_{kind}")(submission / f"scores.{kind}")
-        ours = timed_process([*PVTG_BENCH, "evaluate", submission, "--json"], 3)
         files = submission / f"scores.{kind}", folder / "labels.parquet"
-        peer = timed_process([sys.executable, retrieval_peer.__file__, *files], 3)
+        commands = (
+            [*PVTG_BENCH, "evaluate", submission, "--json"],
+            [sys.executable, retrieval_peer.__file__, *files],
+        )
+        turns = [[timed_process(command) for command in commands] for _ in range(TURNS)]
+        ours, peer = (sorted(runs)[TURNS // 2] for runs in zip(*turns, strict=True))
         values = {key: entry["value"] for key, entry in json.loads(ours[2])["metrics"].items()}
         check_equal(values, json.loads(peer[2]))
         rows.append(
@@ -105,6 +113,7 @@ def start_up(folder: Path) -> list[list[object]]:
 def main(queries: int = 112_014, seed: int = 0) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        os.environ["PVTG_BENCH_HOME"] = str(folder / "home")
         dataset, scores = synthetic(folder, queries, seed)
         labels = dataset.views.select("user_id", "video_id", shot="highlights", label=1)
         labels.explode("shot").write_parquet(folder / "labels.parquet")

@@ -10,6 +10,7 @@ values check only that the two sides agree.
 import json
 import math
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,6 +21,7 @@ from PIL import ImageEnhance
 import pvtg_bench
 from perf.random_weights import use_random_weights
 from perf.timing import print_table, real_data, timed, timed_process
+from pvtg_bench.cli.memory import tune_memory
 from pvtg_bench.images import load_image
 
 TOLERANCE = 0.003
@@ -55,8 +57,8 @@ def matrix_rate() -> float:
 
     from pvtg_bench.models import exact_inference
 
-    rows, weights = torch.rand(4096, 2048), torch.rand(2048, 2048)
-    plain = timed(lambda: torch.nn.functional.linear(rows, weights), 8)[0]
+    rows, weights, out = torch.rand(4096, 2048), torch.rand(2048, 2048), torch.empty(4096, 2048)
+    plain = timed(lambda: torch.mm(rows, weights.T, out=out), 8)[0]
     with exact_inference():
         onednn = timed(lambda: torch.nn.functional.linear(rows, weights), 8)[0]
     return 2 * 4096 * 2048**2 / min(plain, onednn)
@@ -86,6 +88,7 @@ def one_side(side: str, protocol: str, folder: Path, device: str) -> None:
     if protocol == "paper":
         use_random_weights(folder / "models", protocol)
     submission, data = folder / "submission", folder / "dataset"
+    tune_memory()  # As the command line does. The peer gains from it too.
     if side == "operations":
         print(operations(submission, data, protocol))
     elif side == "earlier":
@@ -110,8 +113,16 @@ def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None
         _ = dataset.catalog(protocol).features  # `data prepare` stores them.
         submission = pvtg_bench.run(Tinted(), dataset, folder / "submission")
         for weights in pvtg_bench.get_protocol(protocol).weights:
-            weights.path()  # Neither side is timed fetching them.
-        os.environ["PVTG_BENCH_HOME"] = str(folder / "empty")
+            weights.path()
+
+        def use_home(name: str) -> None:
+            """Empty, except that neither side is timed fetching the weights or checking them."""
+            os.environ["PVTG_BENCH_HOME"] = str(folder / name)
+            for known in folder.glob("home/cache/*"):
+                if known.name.startswith(("fetched", "file-hashes")):
+                    shutil.copytree(known, folder / name / "cache" / known.name, dirs_exist_ok=True)
+
+        use_home("empty")
 
         def time(side: str) -> tuple[float, float, str]:
             return timed_process(
@@ -123,14 +134,14 @@ def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None
         ours, theirs = (json.loads(run[2].splitlines()[-1]) for run in (runs["empty cache"], peer))
         gap = max(abs(ours[key] - value) for key, value in theirs.items())
         assert gap < TOLERANCE, (ours, theirs)
-        os.environ["PVTG_BENCH_HOME"] = str(folder / "empty-too")
+        use_home("empty-too")
         runs["empty cache, without " + ", ".join(NEW)] = time("earlier")
         if device == "cpu":
-            os.environ["PVTG_BENCH_HOME"] = str(folder / "counted")
+            use_home("counted")
             work, rate = float(time("operations")[2].splitlines()[-1]), matrix_rate()
             share = work / runs["empty cache"][0] / rate
             print(f"{work / 1e12:.2f} TFLOP: {share:.0%} of {rate / 1e9:.0f} GFLOP/s")
-        os.environ["PVTG_BENCH_HOME"] = str(folder / "empty")
+        use_home("empty")
         changed = min((submission / "thumbnails").iterdir())
         load_image(changed).rotate(3).save(changed)
         runs["one image changed"] = time("ours")

@@ -1,11 +1,14 @@
 """What the timing scripts share. Run each from the repository's root: python -m perf.NAME."""
 
+import compileall
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from pvtg_bench.tabular import render
@@ -31,6 +34,7 @@ def timed(work: Callable[[], object], repeats: int = 1) -> tuple[float, object]:
 
 def timed_process(command: Sequence[object], repeats: int = 1) -> tuple[float, float, str]:
     """A whole process: the best time in seconds, its peak memory in MB, and what it printed."""
+    _compile_as_pip_does()
     # A child's peak starts at its parent's size, so a small process in between launches it.
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -47,6 +51,13 @@ def timed_process(command: Sequence[object], repeats: int = 1) -> tuple[float, f
         seconds, megabytes = map(float, figures.split())
         runs.append((seconds, megabytes, output))
     return min(runs)
+
+
+@cache
+def _compile_as_pip_does() -> None:
+    """Where Python may not write bytecode, an editable install would compile in every process."""
+    for package in ("pvtg_bench", "pvtg_reference", "pvtg_leaderboard"):
+        compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import polars as pl
 
 from pvtg_bench import limits
 from pvtg_bench.errors import BenchError, Faults
+from pvtg_bench.parallel import parallel_map
 from pvtg_bench.tables.columns import NUMERIC, OTHERS, Column, Table, convert
 from pvtg_bench.tables.finder import FORMATS
 from pvtg_bench.tables.header import match_header, other_columns, plain_name
@@ -282,7 +283,7 @@ def _trimmed(rows: pl.DataFrame) -> pl.DataFrame:
     """Strip spaces round cells, and drop the rows with nothing in them."""
     # Most columns need nothing, and looking costs less than copying them.
     texts = [cells for cells in rows if isinstance(cells.dtype, pl.String | pl.Categorical)]
-    untidy = [cells.name for cells in texts if _is_untidy(cells)]
+    untidy = [cells.name for cells in compress(texts, parallel_map(_is_untidy, texts))]
     stripped = pl.col(untidy).cast(pl.String).str.strip_chars()
     cells = rows.with_columns(stripped.replace("", None)) if untidy else rows
     declared = [name for name in cells.columns[1:] if not name.startswith(_OTHER)]

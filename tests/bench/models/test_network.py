@@ -79,7 +79,9 @@ def test_running_out_of_memory_halves_the_batch():
         list(in_batches(lambda _: work([0] * 3), range(5), 8))
 
 
-def test_inference_is_float32_inside_a_mixed_precision_loop():
+@pytest.mark.parametrize("through_onednn", [False, torch.backends.mkl.is_available()])
+def test_inference_is_float32_inside_a_mixed_precision_loop(through_onednn, monkeypatch):
+    monkeypatch.setattr("pvtg_bench.models.onednn._PAYS", through_onednn)
     layer, rows = torch.nn.Linear(64, 8), torch.randn(4, 9, 64).transpose(0, 1)
     expected = layer(rows).detach()
     with torch.autocast("cpu"), exact_inference():
