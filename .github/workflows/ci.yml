@@ -12,7 +12,7 @@ jobs:
   test:
     # A Debian container, because .ci/run installs Debian's Chromium with apt-get, as root.
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 45
     env:
       PIP_NO_CACHE_DIR: "1"

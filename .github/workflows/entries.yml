@@ -28,7 +28,7 @@ jobs:
         run: bash ../trusted/.github/check-entry-paths.sh HEAD^1 HEAD
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: trusted/.python-version
       - run: pip install ./trusted
       - name: Read the entries as data
         run: pvtg-bench leaderboard build proposed/submissions --out site

@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install .
       - run: pvtg-bench leaderboard build submissions --out site
       - uses: actions/upload-pages-artifact@v3

@@ -5,7 +5,7 @@ import difflib
 import re
 import typing
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import yaml
@@ -15,14 +15,13 @@ from pvtg_bench.errors import BenchError, quoted
 from pvtg_bench.files import write_atomic
 from pvtg_bench.progress import log
 
-Document = TypeVar("Document")
 FORMAT = 1
 InstalledName = Annotated[str, msgspec.Meta(pattern="^[^:]*$")]
 """An extension's name in a file. It is never `module:Name`, which would run code."""
 _INDENT_AND_KEY = re.compile(r"^[ \xa0]*([\w.-]+:[ \xa0]*)?", re.MULTILINE)
 
 
-def read_yaml(path: Path, schema: type[Document]) -> Document:
+def read_yaml[Document](path: Path, schema: type[Document]) -> Document:
     """Read a mapping. Values stay text until `schema` asks for a number, so `007` survives."""
     try:
         text = _read_limited(path, limits.YAML_BYTES).decode("utf-8-sig")
@@ -33,7 +32,7 @@ def read_yaml(path: Path, schema: type[Document]) -> Document:
     return parse_yaml(text, schema, path)
 
 
-def parse_yaml(text: str, schema: type[Document], path: Path | str) -> Document:
+def parse_yaml[Document](text: str, schema: type[Document], path: Path | str) -> Document:
     """`path` is what messages call the text."""
     try:
         _check_expansion(text, path)
@@ -70,7 +69,7 @@ def write_yaml(path: Path, document: object) -> None:
     write_atomic(path, to_yaml(document))
 
 
-def read_json(path: Path, schema: type[Document]) -> Document:
+def read_json[Document](path: Path, schema: type[Document]) -> Document:
     try:
         content = msgspec.json.decode(_read_limited(path, limits.JSON_BYTES))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -104,7 +103,7 @@ def _check_format(content: Any, path: Path | str) -> None:
         )
 
 
-def _convert(content: Any, schema: type[Document], path: Path | str) -> Document:
+def _convert[Document](content: Any, schema: type[Document], path: Path | str) -> Document:
     try:
         return msgspec.convert(content, schema, strict=False)
     except msgspec.ValidationError as error:

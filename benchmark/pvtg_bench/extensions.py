@@ -11,15 +11,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pvtg_bench.errors import BenchError, explaining_missing_extras, quoted
 
-Declared = TypeVar("Declared")
-
 
 @dataclass(frozen=True)
-class Extensions(Generic[Declared]):
+class Extensions[Declared]:
     kind: str
     """The group is `pvtg_bench.` and this word's plural."""
     expected: str

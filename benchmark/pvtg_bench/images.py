@@ -33,7 +33,7 @@ class Picture:
     source: Path | bytes | Image.Image
 
     @classmethod
-    def of(cls, source: "ImageLike") -> "Picture":
+    def of(cls, source: ImageLike) -> Picture:
         if isinstance(source, Picture):
             return source
         if isinstance(source, Image.Image):

@@ -3,13 +3,11 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-Item = TypeVar("Item")
 log = logging.getLogger("pvtg_bench")
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Show a bar once the work has lasted a second; in a log file, a line every ten."""
     from tqdm import tqdm
 

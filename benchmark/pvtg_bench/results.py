@@ -112,7 +112,7 @@ class Result:
     definitions: list[Definition] = field(default_factory=list)
     """Of metrics that were asked for by name, so that the result opens without their code."""
     log: LogRecord | None = None
-    seeds: tuple["Result", ...] = ()
+    seeds: tuple[Result, ...] = ()
     """Where this is the mean of several runs that differ only in their seed, those runs."""
 
     @property
@@ -199,7 +199,7 @@ def load_result(folder: PathLike) -> Result:
         if scan.select(pl.len()).collect().item() > MAX_PER_QUERY_ROWS:
             raise damaged
         per_query = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         raise damaged from None
     counts = ["history_length", IMPRESSIONS] if summary.log else ["history_length"]
     if dict(per_query.schema) != expected | expected_numbers | dict.fromkeys(counts, pl.Int64):

@@ -95,7 +95,7 @@ class Sample:
     """Where each observation is itself a mean, of how many."""
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, user: str = "user_id", video: str = "video_id") -> "Sample":
+    def of(cls, rows: pl.DataFrame, user: str = "user_id", video: str = "video_id") -> Sample:
         ranks = rows.select(pl.col(user, video).rank("dense").cast(pl.Int64) - 1)
         counts = rows[IMPRESSIONS].to_numpy() if IMPRESSIONS in rows else None
         return cls(

@@ -45,7 +45,7 @@ def each_interruption(monkeypatch, work, fault):
                 patch.setattr(Path, name, interrupted(getattr(Path, name)))
             try:
                 work()
-            except (Killed, OSError):
+            except Killed, OSError:
                 pass
             else:
                 assert limit > 1

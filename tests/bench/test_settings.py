@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pytest
 
@@ -11,6 +11,13 @@ from pvtg_bench.methods.settings import (
     gather_settings,
     settings_of,
 )
+from pvtg_bench.runs.withholding import public_names
+
+if TYPE_CHECKING:
+    import torch
+
+type Level = Literal["light", "strong"]
+type Sizes = int | list[int]
 
 
 @dataclass(slots=True)
@@ -73,3 +80,17 @@ def test_recorded_settings_give_the_same_method_again():
     flags = [as_assignment(name, value) for name, value in settings_of(model).items()]
     assert configured(Model, gather_settings(None, flags), "m") == model
     assert default_settings(Model) == settings_of(Model())
+
+
+def test_aliases_are_read_and_a_type_that_only_a_checker_knows_hinders_no_other_setting():
+    @dataclass
+    class Lazy:
+        level: Level | None = None
+        shape: Sizes = 1
+        dtype: torch.dtype | None = None
+
+    made = configured(Lazy, {"level": "Strong", "shape": "[1, 2]"}, "lazy")
+    assert made == Lazy("strong", [1, 2])
+    assert public_names(made) == ["level"]
+    with pytest.raises(BenchError, match=r"lazy: dtype cannot be set.*imported at run time"):
+        configured(Lazy, {"dtype": "float16"}, "lazy")

@@ -1,7 +1,5 @@
 """A prepared dataset. Each table is read when it is first needed."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -181,7 +179,7 @@ class Dataset:
         path = self.folder / f"{table}.parquet"
         try:
             return pl.read_parquet(path, columns=columns, glob=False)
-        except (pl.exceptions.PolarsError, FileNotFoundError):
+        except pl.exceptions.PolarsError, FileNotFoundError:
             raise BenchError(f"{path} is missing or damaged. Prepare the dataset again.") from None
 
 

@@ -134,7 +134,7 @@ def _height(inputs: Inputs, kind: str) -> int:
 def _open(path: Path, height: int) -> NDArray[np.float16] | None:
     try:
         array: NDArray[np.float16] = np.load(path, mmap_mode="r")
-    except (OSError, ValueError, EOFError):
+    except OSError, ValueError, EOFError:
         return None
     return array if len(array) == height else None
 

@@ -25,7 +25,7 @@ def remember(dataset: Dataset, *, by_name: bool = False) -> None:
 def recall(*key: str | None) -> Dataset | None:
     try:
         return Dataset(folder) if (folder := last_seen(*key)) else None
-    except (OSError, ValueError, BenchError):
+    except OSError, ValueError, BenchError:
         return None
 
 

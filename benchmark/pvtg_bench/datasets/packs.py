@@ -28,15 +28,15 @@ class Pack:
     members: tuple[str, ...]
 
     @classmethod
-    def open(cls, file: Path) -> "Pack":
+    def open(cls, file: Path) -> Pack:
         try:
             with ZipFile(file) as archive:
                 return cls(file, tuple(archive.namelist()))
-        except (FileNotFoundError, BadZipFile):
+        except FileNotFoundError, BadZipFile:
             raise _damaged(file) from None
 
     @classmethod
-    def write(cls, file: Path, jpegs: Iterable[tuple[float, bytes]]) -> "Pack":
+    def write(cls, file: Path, jpegs: Iterable[tuple[float, bytes]]) -> Pack:
         """`jpegs` come with their times, which ascend."""
         with atomic_path(file) as temporary, ZipFile(temporary, "w") as archive:
             for time, jpeg in jpegs:
@@ -79,14 +79,14 @@ class PackedFrame:
     member: str
 
     @classmethod
-    def at(cls, path: Path) -> "PackedFrame | None":
+    def at(cls, path: Path) -> PackedFrame | None:
         return cls(path.parent, path.name) if re.match(PACKED, path.as_posix()) else None
 
     def read(self) -> bytes:
         try:
             with ZipFile(self.pack) as archive, archive.open(self.member) as file:
                 jpeg = file.read(limits.IMAGE_BYTES)
-        except (FileNotFoundError, BadZipFile, KeyError):
+        except FileNotFoundError, BadZipFile, KeyError:
             raise _damaged(self.pack) from None
         if _hash(jpeg) != self._content:
             raise _damaged(self.pack)

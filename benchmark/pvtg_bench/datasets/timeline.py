@@ -71,7 +71,7 @@ class Timeline:
     ends: Integers
 
     @classmethod
-    def of(cls, videos: pl.DataFrame, shots: pl.DataFrame) -> "Timeline":
+    def of(cls, videos: pl.DataFrame, shots: pl.DataFrame) -> Timeline:
         counts = videos["shots"].to_numpy().astype(np.int64)
         bounds = np.empty((2, shots.height), np.int64)
         # In pieces, which spares two copies of millions of rows.

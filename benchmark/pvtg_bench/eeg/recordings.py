@@ -82,7 +82,7 @@ def _blaming(path: Path) -> Iterator[None]:
     """Blame the file for what a reader raises, but not for a missing library or a failing disk."""
     try:
         yield
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except Exception as error:  # MNE's readers raise many kinds on damaged files.
         if isinstance(error, OSError) and error.errno and not isinstance(error, FileNotFoundError):

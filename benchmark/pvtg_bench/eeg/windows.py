@@ -27,7 +27,7 @@ class Windows(NamedTuple):
     """Seconds x channels, peak to peak. NaN where a channel is saturated or has no value."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Windows"]) -> "Windows":
+    def joined(cls, parts: Sequence[Windows]) -> Windows:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -1,7 +1,5 @@
 """What a method is handed. Nothing here leads to a test label."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path

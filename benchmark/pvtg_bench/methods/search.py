@@ -11,7 +11,12 @@ from typing import Any
 from pvtg_bench.documents import parse_yaml, plain_key, read_yaml
 from pvtg_bench.errors import BenchError, quoted
 from pvtg_bench.methods.interface import about_of
-from pvtg_bench.methods.settings import default_settings, plain_settings, setting_names
+from pvtg_bench.methods.settings import (
+    default_settings,
+    plain_settings,
+    setting_names,
+    signature_of,
+)
 
 Space = dict[str, list[Any]]
 
@@ -60,7 +65,7 @@ def size_of(space: Space) -> int:
 
 def candidates_of(kind: type, space: Space, count: int) -> list[dict[str, Any]]:
     """The defaults go first, so that nothing is chosen that does worse than they do."""
-    defaults, parameters = default_settings(kind), inspect.signature(kind).parameters
+    defaults, parameters = default_settings(kind), signature_of(kind).parameters
     has_defaults = all(parameters[name].default is not inspect.Parameter.empty for name in space)
     first = [{name: defaults[name] for name in space}] if has_defaults else []
     others = (each for each in _combinations(space) if each not in first)

@@ -5,17 +5,18 @@ import inspect
 import os
 import re
 import typing
+from annotationlib import Format
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from enum import EnumType
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from pvtg_bench.documents import parse_yaml, plain_key, read_yaml
 from pvtg_bench.errors import BenchError, quoted
 
-Configured = TypeVar("Configured")
 WITHHELD = "withheld"
 """What stands in a card or a checkpoint for a value that must not be published."""
 _WORDS = {"yes": True, "on": True, "no": False, "off": False, "none": None, "": None}
@@ -40,11 +41,33 @@ def setting_names(kind: type) -> list[str]:
     return [field.name for field in _fields(kind)]
 
 
-def configured(kind: type[Configured], settings: Mapping[str, Any], owner: str) -> Configured:
+def setting_types(kind: type) -> dict[str, Any]:
+    """A name that only a type checker knows stays a forward reference."""
+    return typing.get_type_hints(kind, include_extras=True, format=Format.FORWARDREF)
+
+
+def choices_of(hint: Any) -> Iterator[Any]:
+    """The fixed values that a type names, at any depth."""
+    if literal := _literal(hint):
+        yield from literal
+    elif isinstance(hint, EnumType):
+        yield from (member.value for member in hint.__members__.values())  # type: ignore[var-annotated]
+    else:
+        for part in typing.get_args(hint):
+            yield from choices_of(part)
+
+
+def signature_of(kind: type) -> inspect.Signature:
+    return inspect.signature(kind, annotation_format=Format.FORWARDREF)
+
+
+def configured[Configured](
+    kind: type[Configured], settings: Mapping[str, Any], owner: str
+) -> Configured:
     """An instance of a dataclass, with `settings` converted to its fields' types."""
     values = _typed(kind, settings, owner)
     try:
-        inspect.signature(kind).bind(**values)
+        signature_of(kind).bind(**values)
     except TypeError as error:
         raise BenchError(f"{owner} is {error}. Give it a default, or use --set.") from None
     return kind(**values)
@@ -65,7 +88,7 @@ def _typed(kind: type, settings: Mapping[str, Any], owner: str) -> dict[str, Any
     if unknown := settings.keys() - set(names):
         known = f"Its settings are {', '.join(names)}." if names else "It has none."
         raise BenchError(f"{owner} has no setting {quoted(min(unknown))}. {known}")
-    hints = typing.get_type_hints(kind, include_extras=True) if settings else {}
+    hints = setting_types(kind)
     return {
         name: _converted(value, hints[name], f"{owner}: {name}") for name, value in settings.items()
     }
@@ -119,17 +142,25 @@ def _converted(value: Any, hint: Any, setting: str) -> Any:
     """The first reading of `value` that has the type `hint`."""
     if is_withheld(value):
         raise BenchError(f"{setting} was withheld from the card. Give its real value.")
-    choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else ()
     for reading in _readings(value):
         try:
             return msgspec.convert(reading, hint, strict=False, dec_hook=_construct)
         except msgspec.ValidationError as error:
             reason = str(error)
-    if choices:
+        except TypeError as error:
+            raise BenchError(
+                f"{setting} cannot be set: {error}. Give it a plain type, imported at run time."
+            ) from None
+    if choices := _literal(hint):
         reason = f"Write one of {', '.join(map(str, choices))}"
     elif reason.startswith(("Expected `int", "Expected `float")) and reason.endswith("`str`"):
         reason = "Write a number, such as 1000 or 0.5, with no comma or unit"
     raise BenchError(f"{setting} cannot be {quoted(value)}. {reason}.")
+
+
+def _literal(hint: Any) -> tuple[Any, ...]:
+    hint = hint.__value__ if isinstance(hint, typing.TypeAliasType) else hint
+    return typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else ()
 
 
 def _readings(value: Any) -> Iterator[Any]:

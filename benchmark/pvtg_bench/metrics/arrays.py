@@ -41,7 +41,7 @@ def checked_arrays(
 def _rows(given: Iterable[Any], name: str) -> list[Values]:
     try:
         rows = [np.asarray(r.tolist() if hasattr(r, "detach") else r, float) for r in given]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         rows = [np.zeros(())]
     if any(row.ndim != 1 for row in rows):
         raise BenchError(

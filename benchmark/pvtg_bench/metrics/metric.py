@@ -43,7 +43,7 @@ class Metric(Definition):
         return Definition(**{field.name: getattr(self, field.name) for field in fields(Definition)})
 
     @classmethod
-    def per_query(cls, key: str, function: QueryFunction, **details: Any) -> "Metric":
+    def per_query(cls, key: str, function: QueryFunction, **details: Any) -> Metric:
         """A retrieval metric from `function(scores, labels)`, on one query's arrays.
 
         `details` are other fields, such as `title` and `higher_is_better`.
@@ -63,7 +63,7 @@ def _each_query(key: str, function: QueryFunction, ranking: Any) -> Values:
         value = function(ranking.scores[shots].copy(), liked[shots])
         try:
             values[number] = float(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             user = labels.queries["user_id"][number]
             raise BenchError(
                 f"The metric {key} gave {quoted(value)} for the user {quoted(user)}. "

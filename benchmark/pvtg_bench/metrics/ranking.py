@@ -33,7 +33,7 @@ class Ties:
     """R of each query."""
 
     @classmethod
-    def of(cls, liked: Standing, counts: Integers) -> "Ties":
+    def of(cls, liked: Standing, counts: Integers) -> Ties:
         order, first = best_first(liked.query, liked.above)
         query, one = liked.query[order[first]], order[first]
         hits = np.diff(first, append=len(order))
@@ -42,7 +42,7 @@ class Ties:
         return cls(query, liked.above[one], liked.size[one], hits, hits_above, counts, highlights)
 
     @classmethod
-    def of_lists(cls, scores: Sequence[Any], labels: Sequence[Any]) -> "Ties":
+    def of_lists(cls, scores: Sequence[Any], labels: Sequence[Any]) -> Ties:
         """From one array of scores and one of 0/1 labels for each query."""
         flat_scores, flat_labels, counts = checked_arrays(scores, labels)
         offsets, place = offsets_of(counts), np.flatnonzero(flat_labels)

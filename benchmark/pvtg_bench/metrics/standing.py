@@ -25,7 +25,7 @@ class Standing:
     elapsed: Integers
     """The time of both kinds together."""
 
-    def __getitem__(self, chosen: slice | NDArray[np.bool_]) -> "Standing":
+    def __getitem__(self, chosen: slice | NDArray[np.bool_]) -> Standing:
         return Standing(*(values[chosen] for values in vars(self).values()))
 
     @classmethod
@@ -37,7 +37,7 @@ class Standing:
         query: Integers,
         shot: Integers,
         lengths: tuple[Integers, Integers] | None = None,
-    ) -> "Standing":
+    ) -> Standing:
         """Each query has `counts` scores, from its place in `starts`.
 
         `lengths` is the length of every shot, and where in it each query's first shot is.

@@ -1,7 +1,5 @@
 """OpenAI's CLIP ViT-L/14 in open_clip: the `paper` protocol's encoder."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -4,8 +4,6 @@ We take the network from pyiqa rather than its metric class. That class encodes 
 again for every image, and imports a tokenizer that fails without the retired pkg_resources.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

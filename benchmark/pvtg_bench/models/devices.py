@@ -1,7 +1,5 @@
 """Choosing a device, and fitting batches into its memory."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess
@@ -9,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from pvtg_bench.errors import BenchError, quoted
 from pvtg_bench.progress import log
@@ -17,8 +15,6 @@ from pvtg_bench.progress import log
 if TYPE_CHECKING:
     import torch
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 _precisions: list[list[str]] = []
 _precision_lock = threading.Lock()
 
@@ -114,7 +110,7 @@ def _full_precision() -> Iterator[None]:
                 backend.fp32_precision = precision
 
 
-def in_batches(
+def in_batches[Item, Output](
     function: Callable[[Sequence[Item]], Output], items: Sequence[Item], size: int
 ) -> Iterator[Output]:
     """`function` of each batch. When the GPU runs out of memory, halve the batch and go on."""

@@ -1,7 +1,5 @@
 """DINOv2 base, whose pooled output measures structure in both protocols."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

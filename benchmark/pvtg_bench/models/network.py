@@ -1,15 +1,13 @@
 """A network that turns an image or a text into one vector, each distinct input only once."""
 
-from __future__ import annotations
-
 import gc
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from itertools import batched
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +23,6 @@ from pvtg_bench.progress import progress
 if TYPE_CHECKING:
     import torch
 
-Model = TypeVar("Model")
 Vectors = NDArray[np.float32]
 
 _loaded: dict[tuple[object, Weights, str], Any] = {}
@@ -91,7 +88,7 @@ def passes(
 
     size = tower.batch_on_a_cpu if device.type == "cpu" else 64
     prepared = parallel_map(prepare, items, ahead=2 * size)
-    while window := list(islice(prepared, 2 * size)):
+    for window in batched(prepared, 2 * size, strict=False):
         by_shape = defaultdict(list)
         for item, array in window:
             by_shape[array.shape].append((item, array))
@@ -100,7 +97,7 @@ def passes(
                 yield from outputs
 
 
-def load_once(
+def load_once[Model](
     load: Callable[[Weights, torch.device], Model], weights: Weights, device: str | None
 ) -> Model:
     """A model stays loaded for the life of the process, or until `release_models`."""

@@ -1,7 +1,5 @@
 """pyiqa's `nima`: Inception-ResNet-v2, trained on AVA."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -4,8 +4,6 @@ LPIPS is a weighted squared difference of unit-length features, averaged over po
 the square roots of the weights folded into the features, it is a plain squared distance.
 """
 
-from __future__ import annotations
-
 import struct
 import warnings
 from collections import defaultdict

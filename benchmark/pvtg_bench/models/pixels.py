@@ -1,7 +1,5 @@
 """The steps that the models' published preprocessing is made of."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """SigLIP base: the `open` protocol's encoder and quality model."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

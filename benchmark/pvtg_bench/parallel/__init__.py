@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from pvtg_bench.parallel.threads import (
     cores,
@@ -22,8 +21,6 @@ __all__ = [
     "stop_if_abandoned",
 ]
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 _MANY_A_CORE = 10
 
 
@@ -37,7 +34,7 @@ class Compute:
     """The address of a Ray cluster."""
 
 
-def parallel_map(
+def parallel_map[Item, Output](
     function: Callable[[Item], Output],
     items: Iterable[Item],
     *,
@@ -62,7 +59,7 @@ def parallel_map(
         yield from thread_map(function, items, threads or cores(), ahead)
 
 
-def as_finished(
+def as_finished[Item, Output](
     function: Callable[[Item], Output], items: Sequence[Item], cluster: str | None = None
 ) -> Iterator[Output]:
     """One item to a core, with results as they come, so that a long item holds up no other.
@@ -76,7 +73,7 @@ def as_finished(
     return unordered_map(function, items, in_processes=len(items) > _MANY_A_CORE * cores())
 
 
-def packed(groups: Iterable[list[Item]], size: int) -> Iterator[list[Item]]:
+def packed[Item](groups: Iterable[list[Item]], size: int) -> Iterator[list[Item]]:
     """Whole groups, joined until there are at least `size` items."""
     pack: list[Item] = []
     for group in groups:

@@ -69,7 +69,7 @@ def cluster_map(
             try:
                 finished[entry[0]] = _result(ray, reply)
                 idle.append(worker)
-            except (ray.exceptions.ActorDiedError, ray.exceptions.ActorUnschedulableError):
+            except ray.exceptions.ActorDiedError, ray.exceptions.ActorUnschedulableError:
                 if worker in workers:
                     log.info("A node is gone. Its work goes to another.")
                     workers.remove(worker)

@@ -7,18 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 _thread = threading.local()
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def thread_map(
+def thread_map[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], threads: int, ahead: int
 ) -> Iterator[Output]:
     pending: deque[Future[Output]] = deque()
@@ -31,7 +28,7 @@ def thread_map(
             yield pending.popleft().result()
 
 
-def unordered_map(
+def unordered_map[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], *, in_processes: bool
 ) -> Iterator[Output]:
     source = iter(items)

@@ -84,7 +84,7 @@ def check_unseen(folder: Path, targets: pl.DataFrame) -> None:
     is_earlier = (folder / SEEN_WITH_STARTS).exists() and not (folder / SEEN).exists()
     try:
         seen = set(np.load(folder / (SEEN_WITH_STARTS if is_earlier else SEEN)).tolist())
-    except (OSError, ValueError, EOFError):
+    except OSError, ValueError, EOFError:
         raise BenchError(f"{folder / SEEN} is missing or damaged. Train again.") from None
     leaked = 0
     for user, video, starts in labelled.select("user_id", "video_id", "starts").iter_rows():

@@ -123,7 +123,7 @@ class Fold:
             self.context.notes.update(notes)
             yield from zip(group, answers, strict=True)
 
-    def _for_worker(self) -> "_Job":
+    def _for_worker(self) -> _Job:
         recipe = msgspec.json.encode(self.recipe)
         return _Job(self.dataset.folder, recipe, self.number, self.compute.device, self.checkpoint)
 
@@ -188,7 +188,7 @@ def _checked_scores(answer: Any, query: Query) -> Scores:
     where = f"for user {quoted(query.user_id)} and video {quoted(query.video.id)}"
     try:
         scores = np.array(answer.tolist() if hasattr(answer, "detach") else answer, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BenchError(f"The method's scores {where} are not numbers.") from None
     if scores.shape != (len(query.video),):
         raise BenchError(

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,7 @@ from pvtg_bench.errors import BenchError, explaining_missing_extras, quoted
 from pvtg_bench.files import PathLike
 from pvtg_bench.methods.interface import about_of
 from pvtg_bench.methods.registry import method_class
-from pvtg_bench.methods.settings import default_settings, setting_names
+from pvtg_bench.methods.settings import choices_of, default_settings, setting_names, setting_types
 from pvtg_bench.parallel import Compute
 from pvtg_bench.progress import log
 from pvtg_bench.runs import checkpoints
@@ -224,7 +223,7 @@ def _levels(kind: type) -> list[str]:
     """The intensities of a method whose setting `level` is a Literal that defaults to choosing."""
     if "level" not in setting_names(kind):
         return []
-    choices = typing.get_args(typing.get_type_hints(kind)["level"])
+    choices = choices_of(setting_types(kind)["level"])
     return [c for c in choices if isinstance(c, str) and c != default_settings(kind)["level"]]
 
 

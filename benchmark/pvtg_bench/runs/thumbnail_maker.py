@@ -100,7 +100,7 @@ class ThumbnailMaker:
         # A generator may take another frame than the best, of which it had only the small copy.
         if self._enlarge((o.query, m.base_shot) for o, m in zip(orders, made, strict=True)):
             made = self._generate(fold, orders)
-        return list(map(self._finished, orders, made))
+        return list(map(self._finished, orders, made, strict=True))
 
     def _ready(self, job: Job) -> Fold:
         (fold,) = job.folds()

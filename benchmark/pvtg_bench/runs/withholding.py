@@ -3,17 +3,21 @@
 import hmac
 import os
 import secrets
-import typing
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from enum import EnumType
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from pvtg_bench.files import exclusive, home, write_atomic
 from pvtg_bench.methods.interface import about_of
-from pvtg_bench.methods.settings import WITHHELD, default_settings, is_withheld, settings_of
+from pvtg_bench.methods.settings import (
+    WITHHELD,
+    choices_of,
+    default_settings,
+    is_withheld,
+    setting_types,
+    settings_of,
+)
 from pvtg_bench.submissions.publishing import private_settings, texts_in
 
 WITHHELD_DEFAULT = f"{WITHHELD}-default"
@@ -39,27 +43,17 @@ def hidden_settings(method: object) -> dict[str, Any]:
 
 def public_names(method: object) -> list[str]:
     """The settings whose text is one of their fixed choices, or is cleared by their author."""
-    kind, hints = type(method), {}
-    with suppress(NameError):  # A class inside a function may name types that are gone.
-        hints = typing.get_type_hints(kind)
+    hints = setting_types(kind := type(method))
     is_ours = kind.__module__.partition(".")[0] in ("pvtg_bench", "pvtg_reference")
     return [
         name
         for name, value in settings_of(method).items()
         if (texts := set(texts_in(value)))
         and not isinstance(getattr(method, name), os.PathLike)
-        and (is_ours or name in about_of(method).public or texts <= set(_choices(hints.get(name))))
+        and (
+            is_ours or name in about_of(method).public or texts <= set(choices_of(hints.get(name)))
+        )
     ]
-
-
-def _choices(hint: Any) -> Iterator[Any]:
-    if typing.get_origin(hint) is typing.Literal:
-        yield from typing.get_args(hint)
-    elif isinstance(hint, EnumType):
-        yield from (member.value for member in hint.__members__.values())  # type: ignore[var-annotated]
-    else:
-        for part in typing.get_args(hint):
-            yield from _choices(part)
 
 
 def _stand_in(value: object) -> str:

@@ -18,10 +18,10 @@ class Look:
     patches: NDArray[np.int16]
 
     @classmethod
-    def of(cls, image: Image.Image) -> "Look":
+    def of(cls, image: Image.Image) -> Look:
         return cls(*(np.asarray(image.reduce(factor), np.int16) for factor in (2, 8)))
 
-    def resembles(self, other: "Look") -> bool:
+    def resembles(self, other: Look) -> bool:
         """Under 1% of the patches differ visibly, and the mean difference is under 1%.
 
         The mean alone would miss a small caption, and the patches alone a blur or a tint.

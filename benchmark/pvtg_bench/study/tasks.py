@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from pvtg_bench.datasets.lookup import DatasetLike
 from pvtg_bench.errors import BenchError, quoted
@@ -14,7 +13,6 @@ from pvtg_bench.study.media import add_videos, remove_unused_media
 from pvtg_bench.study.store import Study
 from pvtg_bench.study.wording import counted
 
-Item = TypeVar("Item")
 Hands = dict[str, list[Pair]]
 _NOT_BEGUN = """SELECT id FROM participants WHERE id NOT IN
     (SELECT participant FROM modules WHERE module = 'b' AND begun_at IS NOT NULL) ORDER BY id"""
@@ -122,7 +120,7 @@ def _store_hand(study: Study, candidates: Candidates, participant: str, hand: li
                 study.insert("candidates", **task, position=position, **vars(candidate))
 
 
-def _shuffled(study: Study, items: Iterable[Item], *salt: object) -> list[Item]:
+def _shuffled[Item](study: Study, items: Iterable[Item], *salt: object) -> list[Item]:
     """A seeded order that does not depend on the order given, such as that of the submissions."""
     return sorted(items, key=lambda item: digest(study.settings.seed, *salt, item))
 

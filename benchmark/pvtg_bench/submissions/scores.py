@@ -45,7 +45,7 @@ def score_vector(
 
     def fill(some: slice) -> bool:
         query, lengths = runs.query[some], runs.lengths[some]
-        rows = table.rows.slice(runs.starts[some][0], lengths.sum())
+        rows = table.rows.slice(runs.starts[some][0], int(lengths.sum()))
         shot = rows["shot"].fill_null(-1).to_numpy()
         last = np.maximum.reduceat(shot, offsets_of(lengths)[:-1])
         if min(query.min(), shot.min()) < 0 or (last >= labels.counts[query]).any():

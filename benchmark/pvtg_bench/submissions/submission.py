@@ -1,7 +1,5 @@
 """Reading a whole submission. Every fault is found here, before any model loads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass

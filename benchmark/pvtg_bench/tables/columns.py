@@ -53,10 +53,10 @@ class Table:
     faults: Faults
 
     @classmethod
-    def empty(cls, name: str, columns: Sequence[Column], faults: Faults) -> "Table":
+    def empty(cls, name: str, columns: Sequence[Column], faults: Faults) -> Table:
         return convert(cls(name, pl.DataFrame(schema={"row": pl.UInt32}), faults), columns)
 
-    def with_rows(self, rows: pl.DataFrame) -> "Table":
+    def with_rows(self, rows: pl.DataFrame) -> Table:
         return Table(self.name, rows, self.faults)
 
     def report(self, bad: pl.Expr | pl.DataFrame, describe: Callable[[Row], str]) -> None:

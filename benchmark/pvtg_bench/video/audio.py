@@ -1,7 +1,5 @@
 """A video's sound."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING

@@ -3,8 +3,6 @@
 Matrices, transfer curves and primaries go by their numbers in ITU-T H.273.
 """
 
-from __future__ import annotations
-
 import threading
 from dataclasses import dataclass
 from functools import cache

@@ -1,7 +1,5 @@
 """Opening a video file so that FFmpeg reads that file and nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache

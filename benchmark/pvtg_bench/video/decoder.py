@@ -1,7 +1,5 @@
 """From a container's packets to frames with trustworthy times."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """FFmpeg's filters, one to a graph."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

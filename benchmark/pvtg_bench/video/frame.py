@@ -1,7 +1,5 @@
 """A decoded frame, and its conversion to the picture that a viewer would see."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

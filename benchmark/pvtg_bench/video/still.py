@@ -24,7 +24,7 @@ class Still:
     faces: Array
 
     @classmethod
-    def of(cls, image: Image.Image, mask: ArrayLike | None = None) -> "Still":
+    def of(cls, image: Image.Image, mask: ArrayLike | None = None) -> Still:
         """`mask` is a map of the subject from 0 to 1, of any size. The default is `saliency`."""
         small = with_long_side(image, _MAP_SIDE)
         values = np.asarray(saliency(small) if mask is None else mask, np.float32)
@@ -47,17 +47,17 @@ class Still:
         """The largest share of any face that lies under a layout's boxes."""
         return np.asarray(hidden_shares(boxes, self.faces).sum(axis=-2).max(axis=-1, initial=0))
 
-    def without_bars(self) -> "Still":
+    def without_bars(self) -> Still:
         """The picture inside any black bars, at the frame's size unless that would lose much."""
         inner = self.within(inside_bars(self.image))
         kept = min(inner.aspect / self.aspect, self.aspect / inner.aspect)
         return inner if kept < _LEAST_KEPT else inner.cropped(self.aspect).resized(self.image.size)
 
-    def fitted(self, size: tuple[int, int]) -> "Still":
+    def fitted(self, size: tuple[int, int]) -> Still:
         """Without bars, cropped round the subject to this width and height."""
         return self.within(inside_bars(self.image)).cropped(size[0] / size[1]).resized(size)
 
-    def resized(self, size: tuple[int, int]) -> "Still":
+    def resized(self, size: tuple[int, int]) -> Still:
         return replace(self, image=self.image.resize(size, Image.Resampling.LANCZOS))
 
     def window(self, aspect: float, zoom: float = 1.0) -> Array:
@@ -73,10 +73,10 @@ class Still:
         merit = self.occlusion(windows) - 12 * self.occlusion(above) + faces - off_centre
         return np.asarray(windows[np.argmax(merit), 0])
 
-    def cropped(self, aspect: float, zoom: float = 1.0) -> "Still":
+    def cropped(self, aspect: float, zoom: float = 1.0) -> Still:
         return self.within(self.window(aspect, zoom))
 
-    def within(self, window: Array) -> "Still":
+    def within(self, window: Array) -> Still:
         values = Image.fromarray(self.subject.values.astype(np.float32))
         corner, size = np.tile(window[:2], 2), np.tile(sizes_of(window), 2)
         subject = Density(np.asarray(_crop(values, window), float))

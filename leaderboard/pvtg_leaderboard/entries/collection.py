@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -20,7 +19,6 @@ from pvtg_leaderboard.entries.studies import Study, load_study
 
 REPORTED, STUDIES, SETTINGS = "reported", "studies", "settings"
 DESCRIPTIONS_FILE = "datasets.yaml"
-Loaded = TypeVar("Loaded")
 
 
 class _Descriptions(msgspec.Struct):
@@ -95,7 +93,9 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*"))
 
 
-def _load_each(load: Callable[[Path], Loaded], paths: list[Path], faults: Faults) -> list[Loaded]:
+def _load_each[Loaded](
+    load: Callable[[Path], Loaded], paths: list[Path], faults: Faults
+) -> list[Loaded]:
     loaded = []
     for path in progress(paths, "Reading entries", len(paths)):
         with faults.catching():

@@ -28,20 +28,20 @@ class Tile:
     note: str
 
     @classmethod
-    def of(cls, picture: Picture, note: str) -> "Tile":
+    def of(cls, picture: Picture, note: str) -> Tile:
         content = io.BytesIO()
         with_long_side(picture.canonical(), SIDE).save(content, "WEBP", quality=70)
         return cls(content.getvalue(), note)
 
     @classmethod
-    def of_shot(cls, video: Video, shot: int, note: str) -> "Tile":
+    def of_shot(cls, video: Video, shot: int, note: str) -> Tile:
         return cls.of(Picture.of(video.keyframes[shot]), note)
 
     @property
     def name(self) -> str:
         return digest(self.webp)[:16]
 
-    def looks_like(self, other: "Tile | None") -> bool:
+    def looks_like(self, other: Tile | None) -> bool:
         if other is None or other.note != self.note:
             return False
         own, theirs = (np.asarray(load_image(tile.webp), float) for tile in (self, other))
@@ -55,7 +55,7 @@ class Gallery:
     """The tiles' pictures, by name."""
 
     @classmethod
-    def of(cls, submission: Submission) -> "Gallery":
+    def of(cls, submission: Submission) -> Gallery:
         """For the videos that most users share, whatever the dataset's terms."""
         dataset, files = submission.dataset, {}
         catalog, queries = dataset.catalog(), dataset.labels().queries.filter("generation")
@@ -81,7 +81,7 @@ class Gallery:
         return cls(extras, files)
 
     @classmethod
-    def publishable(cls, submission: Submission) -> "Gallery":
+    def publishable(cls, submission: Submission) -> Gallery:
         card = submission.dataset.card
         if not submission.thumbnails:
             return cls(Extras(), {})
@@ -90,7 +90,7 @@ class Gallery:
         return cls.of(submission)
 
     @classmethod
-    def load(cls, folder: Path, extras: Extras) -> "Gallery":
+    def load(cls, folder: Path, extras: Extras) -> Gallery:
         shown: list[Pick | Liked] = [*extras.picks, *extras.liked]
         paths = {each.tile: folder / FOLDER / f"{each.tile}.webp" for each in shown if each.tile}
         if len(shown) > 2 * VIDEOS * USERS or not all(

@@ -3,7 +3,7 @@
 import typing
 from collections.abc import Collection, Mapping
 from enum import Enum
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any
 
 from pvtg_bench import Recipe, is_built_in, list_methods, method_class
@@ -67,7 +67,7 @@ def _unsafe_setting(
 
 def _is_closed(hint: Any) -> bool:
     origin = typing.get_origin(hint)
-    if origin in (UnionType, typing.Union):
+    if origin is typing.Union:
         return all(map(_is_closed, typing.get_args(hint)))
     is_choice = origin is typing.Literal or (isinstance(hint, type) and issubclass(hint, Enum))
     return is_choice or hint in (bool, int, float, NoneType)

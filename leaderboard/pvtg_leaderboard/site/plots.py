@@ -29,7 +29,7 @@ class Axis:
     @classmethod
     def over(
         cls, estimates: Iterable[Estimate], steps: int = 5, also: Iterable[float] = ()
-    ) -> "Axis":
+    ) -> Axis:
         """Just wide enough for the intervals, with at most `steps` round numbers on it."""
         ends = [end for e in estimates if e.value is not None for end in e.ci95 or (e.value,)]
         ends += also
@@ -38,7 +38,7 @@ class Axis:
         return cls.between(low - padding, high + padding, steps)
 
     @classmethod
-    def between(cls, low: float, high: float, steps: int = 5) -> "Axis":
+    def between(cls, low: float, high: float, steps: int = 5) -> Axis:
         rough = (high - low) / steps
         power = 10 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)

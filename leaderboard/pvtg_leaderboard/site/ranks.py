@@ -36,7 +36,7 @@ class PairedTests:
         first_wins = (self._differences.value[separated] > 0) == self._metric.higher_is_better
         wins = np.bincount(np.where(first_wins, first, second), minlength=count)
         losses = np.bincount(np.where(first_wins, second, first), minlength=count)
-        return list(map(Rank, (1 + losses).tolist(), (count - wins).tolist()))
+        return list(map(Rank, (1 + losses).tolist(), (count - wins).tolist(), strict=True))
 
     @cached_property
     def detectable(self) -> tuple[float, float] | None:

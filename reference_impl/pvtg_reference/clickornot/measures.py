@@ -117,12 +117,12 @@ class Edges:
     surroundings: Pixels
 
     @classmethod
-    def of(cls, grey: Pixels) -> "Edges":
+    def of(cls, grey: Pixels) -> Edges:
         otsu, _ = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)
         lines = cv2.Canny(grey, otsu, 1.2 * otsu)
         return cls(lines, cv2.dilate(lines, _CROSS))
 
-    def change(self, before: "Edges") -> float:
+    def change(self, before: Edges) -> float:
         """The edge change ratio. As in the authors' code, both ways count against `before`."""
         stayed = cv2.countNonZero(cv2.bitwise_and(before.lines, self.surroundings))
         were_there = cv2.countNonZero(cv2.bitwise_and(self.lines, before.surroundings))

@@ -1,7 +1,5 @@
 """ClickOrNot as a method: one thumbnail a video, the same for every user."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pvtg_bench import Failure
 from pvtg_bench.cache import Cache
@@ -21,8 +21,6 @@ class Keyed(Protocol):
         """A digest of everything in the call that its result depends on."""
 
 
-Call = TypeVar("Call", bound=Keyed)
-Function = TypeVar("Function", bound=Callable[..., Any])
 _SECONDS = struct.Struct("<d")
 
 
@@ -38,7 +36,7 @@ class Usage:
     """By key: what each call took when it was made, in this run or an earlier one."""
 
 
-def remembered(count: int) -> Callable[[Function], Function]:
+def remembered[Function: Callable[..., Any]](count: int) -> Callable[[Function], Function]:
     """`lru_cache` for what comes of a model's output. Like `Cache`, it is empty in a new home."""
 
     def decorate(function: Any) -> Any:
@@ -48,7 +46,7 @@ def remembered(count: int) -> Callable[[Function], Function]:
     return decorate
 
 
-def each_once(
+def each_once[Call: Keyed](
     make: Callable[[Sequence[Call]], Sequence[bytes | Failure]],
     calls: Sequence[Call],
     cache: Cache,

@@ -163,6 +163,6 @@ def _characters(file: Path) -> frozenset[int]:
 
     try:
         font = FT2Font(str(file))
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return frozenset()
     return frozenset(font.get_charmap() if font.scalable else ())

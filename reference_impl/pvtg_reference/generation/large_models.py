@@ -3,8 +3,6 @@
 The paper's two do not fit on one 80 GB card together, so they take turns.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections import Counter

@@ -9,12 +9,11 @@ batch and equal calls meet. There are no threads and no event loop.
 import types
 from collections.abc import Coroutine, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pvtg_bench import Failure
 from pvtg_reference.generation.calls import CallFailed, Keyed, Usage
 
-Result = TypeVar("Result")
 _WAITING = object()
 
 
@@ -32,7 +31,7 @@ class Request:
     call: Keyed
     result: Any = _WAITING
 
-    def __await__(self) -> Generator[list["Request"], None, Any]:
+    def __await__(self) -> Generator[list[Request], None, Any]:
         while self.result is _WAITING:
             yield [self]
         if isinstance(self.result, Failure):
@@ -41,7 +40,9 @@ class Request:
 
 
 @types.coroutine
-def together(steps: Iterable[Coroutine[Any, Any, Result]]) -> Generator[Any, None, list[Result]]:
+def together[Result](
+    steps: Iterable[Coroutine[Any, Any, Result]],
+) -> Generator[Any, None, list[Result]]:
     """Await several steps side by side, so that their calls share a phase."""
     running, results = dict(enumerate(steps)), {}
     try:
@@ -61,7 +62,7 @@ def together(steps: Iterable[Coroutine[Any, Any, Result]]) -> Generator[Any, Non
     return [results[number] for number in sorted(results)]
 
 
-def in_phases(steps: Iterable[Coroutine[Any, Any, Result]]) -> list[Result | Failure]:
+def in_phases[Result](steps: Iterable[Coroutine[Any, Any, Result]]) -> list[Result | Failure]:
     """The result of each coroutine. One whose call fails leaves the others running."""
     batch: Any = together(_or_failure(step) for step in steps)
     model = None
@@ -77,7 +78,7 @@ def in_phases(steps: Iterable[Coroutine[Any, Any, Result]]) -> list[Result | Fai
             request.result = result
 
 
-async def _or_failure(step: Coroutine[Any, Any, Result]) -> Result | Failure:
+async def _or_failure[Result](step: Coroutine[Any, Any, Result]) -> Result | Failure:
     try:
         return await step
     except CallFailed as error:

@@ -15,7 +15,7 @@ class StillPicture(Picture):
     still: Still
 
     @classmethod
-    def showing(cls, still: Still) -> "StillPicture":
+    def showing(cls, still: Still) -> StillPicture:
         return cls(Picture.of(still.image).digest, still.image, still)
 
 

@@ -108,7 +108,7 @@ class StageTwo(Method):
         levels = self._intensities(queries)
         for start in range(0, len(queries), self.batch):
             some = queries[start : start + self.batch]
-            batch = list(map(self._inputs, some, levels[start : start + self.batch]))
+            batch = list(map(self._inputs, some, levels[start : start + self.batch], strict=True))
             made = iter(self.make([inputs for inputs in batch if isinstance(inputs, Inputs)]))
             for query, inputs in zip(some, batch, strict=True):
                 outcome = next(made) if isinstance(inputs, Inputs) else inputs

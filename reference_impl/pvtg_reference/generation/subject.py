@@ -5,8 +5,6 @@ background looks like. Both are spread over patches with similar features. The m
 coarse to cut along, so it only ever places things.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

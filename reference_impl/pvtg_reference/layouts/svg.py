@@ -23,7 +23,7 @@ class Canvas:
     """Each one's id."""
 
     @classmethod
-    def of(cls, aspect: float, elements: Sequence[str]) -> "Canvas":
+    def of(cls, aspect: float, elements: Sequence[str]) -> Canvas:
         """No narrower than 3:1, which would leave too few units. Boxes are shares, so they fit."""
         aspect = min(max(aspect, 1 / 3), 3)
         return cls(round(LONG_SIDE * min(aspect, 1)), round(LONG_SIDE / max(aspect, 1)), elements)

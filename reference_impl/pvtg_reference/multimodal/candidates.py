@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -68,5 +68,5 @@ def shots_at(video: Video, times: Times) -> NDArray[np.intp]:
 
 
 def _measured(measure: Measure, pictures: Iterator[Picture]) -> Vectors:
-    groups = iter(lambda: list(islice(pictures, _IN_MEMORY)), [])
+    groups = batched(pictures, _IN_MEMORY, strict=False)
     return np.concatenate([measure(group) for group in groups])

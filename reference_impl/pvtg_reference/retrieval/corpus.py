@@ -26,7 +26,7 @@ class Ids:
     hashes: Tensor
 
     @classmethod
-    def of(cls, ids: Iterable[str]) -> "Ids":
+    def of(cls, ids: Iterable[str]) -> Ids:
         # The row of an id that comes only once could do nothing but memorise that one answer.
         repeated = [_hash(name) for name, count in Counter(ids).items() if count > 1]
         return cls(torch.tensor(sorted(repeated), dtype=torch.int64))
@@ -50,7 +50,7 @@ class Corpus:
     videos: Ids
 
     @classmethod
-    def of(cls, queries: Sequence[Query], *, pixels: bool) -> "Corpus":
+    def of(cls, queries: Sequence[Query], *, pixels: bool) -> Corpus:
         mean = torch.empty(0)
         if pixels:
             sample = queries[:: 1 + len(queries) // _VIDEOS_FOR_THE_MEAN]
@@ -66,7 +66,7 @@ class Corpus:
         write_tensors(folder / FILE, tensors)
 
     @classmethod
-    def load(cls, folder: Path) -> "Corpus":
+    def load(cls, folder: Path) -> Corpus:
         match read_tensors(folder / FILE)[0]:
             case {"mean": mean, "users": users, "videos": videos}:
                 return cls(mean.clone(), Ids(users.clone()), Ids(videos.clone()))

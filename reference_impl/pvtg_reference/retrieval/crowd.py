@@ -33,7 +33,7 @@ class Votes:
     """Of v."""
 
     @classmethod
-    def of(cls, views: Sequence[View]) -> "Votes":
+    def of(cls, views: Sequence[View]) -> Votes:
         count = len(views[0].video)
         picks = np.bincount([shot for view in views for shot in view.highlights], minlength=count)
         rates = [len(view.highlights) / count for view in views]
@@ -86,7 +86,7 @@ def votes_by_video(views: Iterable[View]) -> dict[Video, Votes]:
 def unfitted(videos: Sequence[Video], direction: Array | None) -> Crowd:
     """With no weight yet, and its centre and landmarks from an even sample of these videos."""
     sample = _some_shots(videos)
-    centre = sample.sum(axis=0) / max(1, len(sample))
+    centre = sample.sum(axis=0) / np.float32(max(1, len(sample)))
     prompts = np.empty((len(centre), 0), np.float32)
     if direction is not None and direction.shape == centre.shape:
         prompts = direction[:, None] / max(1e-3, float((sample @ direction).std()))

@@ -44,7 +44,7 @@ class Generic(Method):
         try:
             with np.load(folder / FILE) as arrays:
                 self.restore(dict(arrays))
-        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        except OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile:
             raise BenchError(f"{folder / FILE} is missing or damaged. Train again.") from None
 
     def score(self, queries: Sequence[Query]) -> Iterator[Array]:

@@ -7,7 +7,7 @@ crowd's model already expects taken off the target.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -18,7 +18,6 @@ from pvtg_reference.retrieval.generic import VIDEOS_REMEMBERED, Generic
 from pvtg_reference.retrieval.places import PLACE_COLUMNS, place_columns
 from pvtg_reference.retrieval.ridge import Array, ridge
 
-Item = TypeVar("Item")
 # How far a user's log-odds are expected to stray from the crowd's, as standard deviations.
 PICTURE_SPREAD, SHARED_SPREAD, PLACE_SPREAD = 1.0, 0.7, 0.25
 SHARED_DIRECTIONS = 16
@@ -154,5 +153,5 @@ def _latest_views(training: Training) -> list[Example]:
     ]
 
 
-def _sample(items: Sequence[Item]) -> Sequence[Item]:
+def _sample[Item](items: Sequence[Item]) -> Sequence[Item]:
     return items[:: 1 + len(items) // _USERS_SAMPLED]

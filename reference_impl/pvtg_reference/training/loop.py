@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic
 
 import msgspec
 import numpy as np
 import polars as pl
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pvtg_bench import BenchError, Context
 from pvtg_bench.files import digest
@@ -23,7 +22,7 @@ from pvtg_bench.tables import write_table
 from pvtg_reference.training.batches import length_batches
 from pvtg_reference.training.schedule import Schedule
 from pvtg_reference.training.state import State
-from pvtg_reference.training.storage import WEIGHTS, Model, load_weights, write_tensors
+from pvtg_reference.training.storage import WEIGHTS, load_weights, write_tensors
 
 CURVE = "curve.csv"
 UNFINISHED = "unfinished.safetensors"
@@ -31,7 +30,7 @@ SECONDS_BETWEEN_SAVES = 10.0
 
 
 @dataclass(frozen=True)
-class Task(Generic[Model]):
+class Task[Model: nn.Module]:
     build: Callable[[], Model]
     """A fresh network. It is called under the seed, and then moved to the device."""
     lengths: Sequence[int]
@@ -42,7 +41,9 @@ class Task(Generic[Model]):
     """Higher is better. Without it, training takes every epoch and keeps the last."""
 
 
-def train(task: Task[Model], schedule: Schedule, context: Context, folder: Path) -> Model:
+def train[Model: nn.Module](
+    task: Task[Model], schedule: Schedule, context: Context, folder: Path
+) -> Model:
     """Return the best network, and leave its weights and the learning curve in `folder`.
 
     After a kill, the same call goes on from the last save, and ends with the same weights.
@@ -76,7 +77,7 @@ def _finished(state: State, schedule: Schedule) -> bool:
     return done >= schedule.epochs or done - state.position.best_epoch >= schedule.patience
 
 
-def _rest_of_epoch(
+def _rest_of_epoch[Model: nn.Module](
     task: Task[Model], schedule: Schedule, seed: int, state: State
 ) -> Iterator[list[int]]:
     epoch = len(state.position.curve) + 1
@@ -85,7 +86,7 @@ def _rest_of_epoch(
     return progress(batches[state.position.steps :], f"Epoch {epoch}")
 
 
-def _step(
+def _step[Model: nn.Module](
     task: Task[Model], model: Model, batch: list[int], schedule: Schedule, state: State
 ) -> float:
     """Learn from one batch, in parts if the GPU cannot hold it. Returns its summed loss."""

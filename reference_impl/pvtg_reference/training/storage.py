@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
@@ -13,7 +13,6 @@ from pvtg_bench import BenchError
 from pvtg_bench.documents import FORMAT
 from pvtg_bench.files import write_atomic
 
-Model = TypeVar("Model", bound=nn.Module)
 WEIGHTS = "weights.safetensors"
 
 
@@ -31,11 +30,11 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             if header["format"] != FORMAT:
                 raise BenchError(f"{path} has format {header['format']}. Upgrade pvtg-bench.")
             return file.get_tensors(), header
-    except (FileNotFoundError, SafetensorError, KeyError, ValueError):
+    except FileNotFoundError, SafetensorError, KeyError, ValueError:
         raise BenchError(f"{path} is missing or damaged. Train again.") from None
 
 
-def load_weights(model: Model, folder: Path) -> Model:
+def load_weights[Model: nn.Module](model: Model, folder: Path) -> Model:
     """Give `model` the weights that `train` left in `folder`, and set it to evaluate."""
     try:
         model.load_state_dict(read_tensors(folder / WEIGHTS)[0])

@@ -136,13 +136,13 @@ def test_untied_scores_equal_pytrec_eval_and_scikit_learn():
     sizes = [1, 2, 900, *random.integers(2, 120, 100)]
     labels = [(random.random(n) < 0.1) | (np.arange(n) == random.integers(n)) for n in sizes]
     scores = [random.permutation(n) for n in sizes]
-    values = measure(list(map(unit_shots, labels, scores)))
+    values = measure(list(map(unit_shots, labels, scores, strict=True)))
     qrels = {str(q): {str(i): int(v) for i, v in enumerate(row)} for q, row in enumerate(labels)}
     run = {str(q): {str(i): float(v) for i, v in enumerate(row)} for q, row in enumerate(scores)}
     peer = pytrec_eval.RelevanceEvaluator(qrels, {"map", "recall.1,3,5,10"}).evaluate(run)
     for key in ("map", "recall@1", "recall@3", "recall@5", "recall@10"):
         assert values[key] == pytest.approx([peer[q][key.replace("@", "_")] for q in run])
-    expected = list(map(average_precision_score, labels, scores))
+    expected = list(map(average_precision_score, labels, scores, strict=True))
     assert pvtg_bench.average_precision(scores, labels) == pytest.approx(expected)
 
 

@@ -122,7 +122,7 @@ def _take_settings(arguments: dict[str, Any]) -> dict[str, Any]:
     return settings | {k: str(v) for k, v in flags.items() if v is not None and v is not False}
 
 
-def _show(dataset: "Dataset") -> None:
+def _show(dataset: Dataset) -> None:
     from pvtg_bench.datasets.summary import describe
 
     click.echo(describe(dataset))

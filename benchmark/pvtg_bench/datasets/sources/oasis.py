@@ -156,7 +156,7 @@ def _names(folder: Path) -> list[str]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             return [row["Theme"].strip() for row in csv.DictReader(file, restval="")]
-    except (KeyError, UnicodeDecodeError, csv.Error):
+    except KeyError, UnicodeDecodeError, csv.Error:
         raise BenchError(f"{path} has no column Theme. Use OASIS's file, unchanged.") from None
 
 
@@ -166,7 +166,7 @@ def _rating_matrix(path: Path, photographs: int) -> NDArray[np.float64]:
 
     try:
         matrix: NDArray[np.float64] = loadmat(path, variable_names=["corrData"])["corrData"]
-    except (KeyError, ValueError, IndexError, OSError, MatReadError):
+    except KeyError, ValueError, IndexError, OSError, MatReadError:
         raise BenchError(f"{path} is damaged. Copy it again from {RATINGS.repository}.") from None
     if matrix.shape[1] != photographs:
         raise BenchError(

@@ -141,7 +141,7 @@ def _scored_videos(path: Path) -> list[ScoredVideo]:
             for video, title, kind, length, scores in zip(*fields.values(), strict=True)
         }
         return [videos[video] for video in KEY_FRAMES]
-    except (OSError, KeyError):
+    except OSError, KeyError:
         raise BenchError(f"{path} is damaged. Copy it again from {SCORES.repository}.") from None
 
 

@@ -103,7 +103,7 @@ def _from_history(batch: Thumbnails, case: Case, row: Vectors, least: float) -> 
                 files = video.keyframes
                 found += [_Candidate(cosines[shot], files[shot]) for shot in close]
             except BenchError:
-                found.append(_Candidate(cosines.max(), None))
+                found.append(_Candidate(float(cosines.max()), None))
         if video.cover and (cover := video.cover_features) is not None and cover @ row >= least:
             found.append(_Candidate(float(cover @ row), video.cover))
     distinct = {candidate.file or candidate.cosine: candidate for candidate in found}

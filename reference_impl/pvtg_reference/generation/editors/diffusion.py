@@ -1,7 +1,5 @@
 """Diffusion editors in diffusers: the paper's Qwen-Image-Edit-2511, and two faster ones."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from importlib.metadata import version

@@ -32,7 +32,7 @@ def brightness(pixels: Pixels) -> Pixels:
 def chroma(pixels: Pixels) -> Pixels:
     red, green, blue = np.split(pixels, 3, axis=-1)
     spread: Pixels = np.maximum(np.maximum(red, green), blue)
-    return spread - np.minimum(np.minimum(red, green), blue)  # type: ignore[no-any-return]
+    return spread - np.minimum(np.minimum(red, green), blue)
 
 
 def has_colour(pixels: Pixels) -> bool:

@@ -1,7 +1,5 @@
 """Vision-language models in transformers, with decoding held to the schema by xgrammar."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence
@@ -125,7 +123,7 @@ class _Decoder:
                 pad_token_id=self.stops[0],
                 logits_processor=[ConstrainedSampler(grammars, questions)],
             )[:, inputs["input_ids"].shape[1] :].tolist()
-        return list(map(self._text, rows, questions))
+        return list(map(self._text, rows, questions, strict=True))
 
     def _grammar(self, question: Question) -> Any:
         if pattern := _bare_pattern(question.schema):

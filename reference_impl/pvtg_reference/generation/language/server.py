@@ -117,7 +117,7 @@ class ServedModel(LanguageModel):
                 response = httpx.post(
                     self._url, json=body, headers=headers, timeout=httpx.Timeout(600, connect=10)
                 )
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except httpx.ConnectError, httpx.ConnectTimeout:
                 if pause is None:
                     raise BenchError(
                         f"Nothing answers at {self._shown}. Start the server, or correct "
