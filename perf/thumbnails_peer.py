@@ -9,7 +9,6 @@ from functools import cache
 from itertools import combinations, permutations
 from pathlib import Path
 
-import lpips
 import numpy as np
 import polars as pl
 import torch
@@ -21,6 +20,7 @@ from transformers import AutoImageProcessor, AutoModel, AutoProcessor
 
 import pvtg_bench
 from pvtg_bench.models.encoder import QUALITY_PROMPTS
+from tests import random_models
 
 BATCH = 8
 
@@ -57,8 +57,6 @@ def paper_models(protocol, device):
     import open_clip
     from pyiqa.archs.clip_model import build_model
 
-    from tests import random_models
-
     nima = random_models.pyiqa_nima("inception_resnet_v2").net.to(device)
     nima.load_state_dict(torch.load(protocol.aesthetics.weights.path())["params"])
     resnet = build_model(load_file(protocol.quality.image_tower.weights.path())).float()
@@ -85,7 +83,7 @@ def evaluate(submission: Path, data: Path, name: str, device: str) -> dict[str, 
     scorers, embed, trunk, state = {"open": open_models, "paper": paper_models}[name](
         protocol, device
     )
-    perceptual = lpips.LPIPS(net=trunk, pnet_rand=True, verbose=False).to(device)
+    perceptual = random_models.lpips_model(trunk).to(device)
     perceptual.net.load_state_dict(
         {k: state["features." + k.partition(".")[2]] for k in perceptual.net.state_dict()}
     )

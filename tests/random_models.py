@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 import types
+from functools import partial
 from unittest.mock import patch
 
 import packaging.version
@@ -49,10 +50,16 @@ def pyiqa_clipiqa(clip_model):
         return pyiqa.create_metric("clipiqa", device="cpu")
 
 
-def lpips_alex():
-    """The lpips package's model on a random trunk, and that trunk as torchvision stores it."""
+def lpips_model(trunk):
+    """The lpips package's model on a random trunk. Today's torch refuses its own way of loading."""
     import lpips
 
-    model = lpips.LPIPS(net="alex", pnet_rand=True, verbose=False)
+    with patch.object(torch, "load", partial(torch.load, weights_only=False)):
+        return lpips.LPIPS(net=trunk, pnet_rand=True, verbose=False)
+
+
+def lpips_alex():
+    """That model, and its trunk as torchvision stores it."""
+    model = lpips_model("alex")
     trunk = model.net.state_dict()
     return model, {"features." + key.partition(".")[2]: value for key, value in trunk.items()}

@@ -130,8 +130,10 @@ def test_two_evaluations_share_one_empty_cache(tmp_path):
     folder = pvtg_bench.run("earliest", dataset, tmp_path / "s", thumbnails=True)
     command = [sys.executable, "-m", "pvtg_bench", "evaluate", folder, "--data", dataset.folder]
     environment = os.environ | {"PVTG_BENCH_HOME": str(tmp_path / "empty")}
-    both = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(2)]
-    assert both[0].communicate()[0] == both[1].communicate()[0]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    both = [subprocess.Popen(command, env=environment, **pipes) for _ in range(2)]
+    (first, said), (second, _) = (process.communicate() for process in both)
+    assert first == second and b"leaked" not in said
     assert [process.returncode for process in both] == [0, 0]
     shared = pvtg_bench.load_result(folder).metrics
     for key, estimate in pvtg_bench.evaluate(folder, dataset).metrics.items():

@@ -104,9 +104,9 @@ def _tower(trunk: str, state: dict[str, Any], device: torch.device) -> Tower:
     model.net.load_state_dict(layers, assign=True)
     net = model.net.to(device, memory_format=torch.channels_last)
     scaling = lpips.ScalingLayer().to(device)
-    calibration = torch.load(
-        f"{lpips.__path__[0]}/weights/v0.1/{trunk}.pth", map_location=device, weights_only=True
-    )
+    # Torch reads this old format only as a full pickle. It comes with lpips, as its code does.
+    file = f"{lpips.__path__[0]}/weights/v0.1/{trunk}.pth"
+    calibration = torch.load(file, map_location=device, weights_only=False)
     roots = [calibration[f"lin{layer}.model.1.weight"].flatten().sqrt() for layer in range(5)]
 
     def forward(pixels: torch.Tensor) -> torch.Tensor:
