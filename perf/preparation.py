@@ -22,7 +22,15 @@ import polars as pl
 
 import pvtg_bench
 from perf.random_weights import use_random_weights
-from perf.timing import PVTG_BENCH, gpu_use, print_table, real_data, timed, timed_process
+from perf.timing import (
+    PVTG_BENCH,
+    gpu_use,
+    median_of_turns,
+    print_table,
+    real_data,
+    timed,
+    timed_process,
+)
 from pvtg_bench.datasets.prepare import footage
 from pvtg_bench.models import Encoder, Network, Tower, Weights, network
 from pvtg_bench.protocols import open as open_protocol
@@ -122,20 +130,22 @@ def on_a_gpu(folder, protocol, copies, cluster=None):
 
 
 def against(folder, old):
-    source, rows = source_of(folder / "source", films()), []
-    for name, command in {"the other": [old], "this": PVTG_BENCH}.items():
-        home, out = folder / name, folder / f"{name}-dataset"
+    source = source_of(folder / "source", films())
+
+    def prepare(command):
+        home, out = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(2))
         # Both have the weights already, and know their hashes.
         os.environ["PVTG_BENCH_HOME"] = str(home)
         open_protocol.PROTOCOL.encoder.image_tower.weights.folder()
-        words = ["env", f"PVTG_BENCH_HOME={home}", *command, "data", "prepare", "custom"]
-        seconds, megabytes, _ = timed_process([*words, "--source", source, "--out", out])
+        words = [*command, "data", "prepare", "custom", "--source", source, "--out", out]
+        seconds, megabytes, _ = timed_process(words)
         files = sum(path.is_file() for each in (home, out) for path in each.rglob("*"))
-        rows.append(
-            [name, seconds, megabytes, pl.read_parquet(out / "shots.parquet").height, files]
-        )
-    print_table(["version", "seconds", "peak MB", "shots", "files, with the cache"], rows)
-    print(f"{rows[0][1] / rows[1][1]:.2f} times as fast")
+        return seconds, megabytes, pl.read_parquet(out / "shots.parquet").height, files
+
+    other, ours = median_of_turns(lambda: [prepare([old]), prepare(PVTG_BENCH)], 3)
+    header = ["version", "seconds", "peak MB", "shots", "files, with the cache"]
+    print_table(header, [["the other", *other], ["this", *ours]])
+    print(f"{other[0] / ours[0]:.2f} times as fast")
 
 
 def key_frames(folder):

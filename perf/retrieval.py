@@ -16,11 +16,8 @@ import pytrec_eval
 
 import pvtg_bench
 from perf import retrieval_peer
-from perf.timing import PVTG_BENCH, print_table, real_data, timed, timed_process
+from perf.timing import PVTG_BENCH, median_of_turns, print_table, real_data, timed, timed_process
 from pvtg_bench.submissions.scores import scores_table
-
-TURNS = 7
-"""Of each side, one after the other. The median counts."""
 
 
 def synthetic(folder: Path, queries: int, seed: int) -> tuple[pvtg_bench.Dataset, pl.DataFrame]:
@@ -65,8 +62,7 @@ def whole_processes(
             [*PVTG_BENCH, "evaluate", submission, "--json"],
             [sys.executable, retrieval_peer.__file__, *files],
         )
-        turns = [[timed_process(command) for command in commands] for _ in range(TURNS)]
-        ours, peer = (sorted(runs)[TURNS // 2] for runs in zip(*turns, strict=True))
+        ours, peer = median_of_turns(lambda both=commands: [*map(timed_process, both)], 7)
         values = {key: entry["value"] for key, entry in json.loads(ours[2])["metrics"].items()}
         check_equal(values, json.loads(peer[2]))
         rows.append(

@@ -129,18 +129,23 @@ def main(protocol: str = "open", videos: str = "1", device: str = "cpu") -> None
                 [sys.executable, "-m", "perf.thumbnails", side, protocol, folder, device]
             )
 
+        rates = [matrix_rate()]
         runs = {"empty cache": time("ours"), "again": time("ours")}
+        if device == "cpu":
+            rates.append(matrix_rate())
+            use_home("counted")
+            work, cold = float(time("operations")[2].splitlines()[-1]), runs["empty cache"][0]
+            rates.append(matrix_rate())
+            # A shared machine's rate wanders, and a low one would flatter us.
+            share = f"{work / cold / max(rates):.0%} of {max(rates) / 1e9:.0f} GFLOP/s"
+            least = f"The least rate was {min(rates) / 1e9:.0f}."
+            print(f"{work / 1e12:.2f} TFLOP in {cold:.0f} s: {share}. {least}", flush=True)
         peer = time("peer")
         ours, theirs = (json.loads(run[2].splitlines()[-1]) for run in (runs["empty cache"], peer))
         gap = max(abs(ours[key] - value) for key, value in theirs.items())
         assert gap < TOLERANCE, (ours, theirs)
         use_home("empty-too")
         runs["empty cache, without " + ", ".join(NEW)] = time("earlier")
-        if device == "cpu":
-            use_home("counted")
-            work, rate = float(time("operations")[2].splitlines()[-1]), matrix_rate()
-            share = work / runs["empty cache"][0] / rate
-            print(f"{work / 1e12:.2f} TFLOP: {share:.0%} of {rate / 1e9:.0f} GFLOP/s")
         use_home("empty")
         changed = min((submission / "thumbnails").iterdir())
         load_image(changed).rotate(3).save(changed)

@@ -53,6 +53,14 @@ def timed_process(command: Sequence[object], repeats: int = 1) -> tuple[float, f
     return min(runs)
 
 
+def median_of_turns(
+    turn: Callable[[], Sequence[tuple[float, ...]]], turns: int
+) -> list[tuple[float, ...]]:
+    """Each side's middle run. A turn runs all sides, so that they meet the same noise."""
+    runs = [turn() for _ in range(turns)]
+    return [sorted(side)[turns // 2] for side in zip(*runs, strict=True)]
+
+
 @cache
 def _compile_as_pip_does() -> None:
     """Where Python may not write bytecode, an editable install would compile in every process."""
