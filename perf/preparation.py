@@ -39,6 +39,7 @@ from pvtg_bench.video.candidates import write_candidates
 from pvtg_bench.video.shots import detect_shots
 
 BATCH = 64
+LATENCY = 0.6  # Seconds a batch: long enough for two slow cores to keep up.
 FILMS = ("big_*", "caminandes_*", "sintel_*", "tears_*")
 
 
@@ -73,13 +74,12 @@ def stand_in(folder, as_paper):
     import torch
 
     gpu, passes = threading.Lock(), []
-    latency = 0.3 if as_paper else 0.6
 
     def waiting(name):
         def forward(pixels):
             with gpu:
                 start = time.perf_counter()
-                time.sleep(latency)
+                time.sleep(LATENCY)
                 passes.append((start, time.perf_counter(), len(pixels)))
             return torch.randn(len(pixels), 768)
 
@@ -106,7 +106,7 @@ def stand_in(folder, as_paper):
     busy = (ends - starts).sum() / (ends.max() - starts.min())
     print_table(
         ["shots", "s a batch", "main thread, ms a shot", "batches full", "GPU busy"],
-        [[shots, latency, 1000 * serial / shots, f"{sizes.mean() / BATCH:.0%}", f"{busy:.0%}"]],
+        [[shots, LATENCY, 1000 * serial / shots, f"{sizes.mean() / BATCH:.0%}", f"{busy:.0%}"]],
     )
 
 
