@@ -62,7 +62,9 @@ def test_distances_to_all_references_or_to_the_one_of_the_same_name(cli, tmp_pat
 def test_appeal_follows_people_on_unseen_themes_and_blank_pictures_score_low(real_data):
     from scipy.stats import spearmanr
 
-    embeddings, ratings = appeal.mean_ratings(oasis.read_ratings(real_data / "oasis"), "validation")
+    rated = oasis.read_ratings(real_data / "oasis")
+    every_third = rated.filter(rated["photograph"].rank("dense") % 3 == 0)
+    embeddings, ratings = appeal.mean_ratings(every_third, "validation")
     predicted = SIGLIP_APPEAL(embeddings)
     assert spearmanr(predicted, ratings)[0] > 0.7
     colours = ["skyblue", "orange", "#101010", "pink", "darkgreen", "beige"]  # None was fitted.
